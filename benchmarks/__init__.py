@@ -1,0 +1,1 @@
+"""Each `bench_*` module has `rows(size)`, which yields `harness.Row`s."""

@@ -1,0 +1,1 @@
+"""Speaker identification, speech recognition, error scoring and lie-label models."""

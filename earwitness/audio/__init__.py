@@ -1,0 +1,1 @@
+"""Sound: reading it, and turning it into frames of features."""

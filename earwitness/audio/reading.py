@@ -1,0 +1,116 @@
+"""Audio files as mono float32 samples, with full scale at 1."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from earwitness.errors import InputError
+
+MAX_HOURS = 12  # of a file read whole; `stream_audio` has no limit
+RATES = range(1000, 768_001)  # Hz
+_BLOCK = 1 << 20  # samples
+_UNKNOWN_SIZE = 0x7F000000  # a writer that streams puts a size this large in the header
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    rate: int  # Hz
+    seconds: float
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[soundfile.SoundFile]:
+    with Path(path).open("rb") as stream:  # for the system's own words on a missing file
+        head = stream.read(1024)
+    try:
+        with soundfile.SoundFile(path) as sound:
+            if _is_cut_short(sound, head):
+                raise InputError(f"{path}: truncated, with less audio than it declares; copy it again")
+            if sound.samplerate not in RATES:
+                raise InputError(f"{path}: a rate of {sound.samplerate} Hz is not speech; check its header")
+            yield sound
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".")
+        raise InputError(f"{path}: unreadable audio ({cause}); save it again as wav or flac") from error
+
+
+def _is_cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:
+    """libsndfile opens a truncated file as if it were whole, and at most says so in its log."""
+    if sound.format == "NIST":
+        declared = re.search(rb"sample_count -i (\d+)", head)
+        return declared is not None and int(declared[1]) > sound.frames
+    sizes = re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
+    if sizes:
+        return int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE
+    return sound.format == "OGG" and bool(re.search("end-of-stream bit|Junk after", sound.extra_info))
+
+
+def audio_info(path: str | Path) -> AudioInfo:
+    with _opened(path) as sound:
+        return AudioInfo(sound.samplerate, sound.frames / sound.samplerate)
+
+
+def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np.ndarray]:
+    count, size = 0, min(sound.frames, _BLOCK // sound.channels)
+    while len(block := sound.read(size, "float32", always_2d=True)):
+        if not np.isfinite(block).all():
+            raise InputError(f"{sound.name}: holds NaN or infinite samples; export it again")
+        count += len(block)
+        if channel is None and sound.channels > 1:
+            yield sum(block.T[1:], block[:, 0]) / sound.channels
+        else:
+            yield np.ascontiguousarray(block[:, channel or 0])
+        if count == sound.frames:
+            return
+    if not count:
+        raise InputError(f"{sound.name}: holds no samples; record it again or remove it")
+    if sound.format != "MP3" or _declares_length(sound.name):
+        raise InputError(f"{sound.name}: truncated, with less audio than it declares; copy it again")
+
+
+def _declares_length(mp3: str | Path) -> bool:
+    """Without a Xing or Info frame, an MP3's length is only libsndfile's estimate."""
+    with Path(mp3).open("rb") as stream:
+        return re.search(rb"\0{8}(Xing|Info)\0{3}", stream.read(1 << 16)) is not None
+
+
+def _keep_silence(samples: np.ndarray) -> np.ndarray:
+    """Zero the resampler's rounding noise, so that digital silence is still known as such."""
+    size = np.abs(samples)
+    return np.where(size < 1e-6 * size.max(initial=0), np.float32(0), samples)
+
+
+def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
+    return samples if rate == new_rate else _keep_silence(soxr.resample(samples, rate, new_rate))
+
+
+def stream_audio(path: str | Path, rate: int) -> Iterator[np.ndarray]:
+    """A recording of any length, mixed down, at `rate` Hz, in blocks of uneven size."""
+    with _opened(path) as sound:
+        if sound.samplerate == rate:
+            yield from _mono_blocks(sound, None)
+            return
+        resampler = soxr.ResampleStream(sound.samplerate, rate, 1)
+        for block in _mono_blocks(sound, None):
+            yield _keep_silence(resampler.resample_chunk(block))
+        yield _keep_silence(resampler.resample_chunk(np.empty(0, np.float32), last=True))
+
+
+def read_audio(
+    path: str | Path, rate: int | None = None, channel: int | None = None
+) -> tuple[np.ndarray, int]:
+    """(samples, rate) of a whole file: by default at its own rate, and mixed down."""
+    with _opened(path) as sound:
+        if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
+            raise InputError(
+                f"{path}: declares over {MAX_HOURS} hours, or no length; cut it or save it again"
+            )
+        samples = np.concatenate(list(_mono_blocks(sound, channel)))
+        rate = rate or sound.samplerate
+        return resample(samples, sound.samplerate, rate), rate

@@ -1,0 +1,32 @@
+"""Digital silence: stretches where the recorder wrote a constant, which say nothing of a voice.
+
+A mixture that meets such frames gives them a needle of density, and then wins any clip that has them.
+"""
+
+import numpy as np
+
+from earwitness.audio.features import LEAST_POWER
+
+_OVERLAP = 3  # frames on each side that share samples with a silent one
+
+
+def digital_silence(features: np.ndarray) -> np.ndarray:
+    """(T, d) MFCCs -> (T,) mask of frames that have no energy or repeat exactly, and their neighbours."""
+    energy = np.ascontiguousarray(features[:, 0])
+    empty = np.flatnonzero(np.abs(energy - np.log(LEAST_POWER)) < 1e-4)
+    empty = empty[(np.abs(features[empty, 1:]) < 1e-2).all(axis=1)]
+    repeats = np.flatnonzero((energy[2:] == energy[1:-1]) & (energy[1:-1] == energy[:-2]))
+    repeats = repeats[(np.abs(features[repeats + 2] - features[repeats]) < 1e-9).all(axis=1)]
+    silent = np.concatenate([empty, repeats, repeats + 2])
+    mask = np.zeros(len(features), bool)
+    mask[(silent[:, None] + np.arange(-_OVERLAP, _OVERLAP + 1)).clip(0, len(mask) - 1)] = True
+    return mask
+
+
+def audible(features: np.ndarray, least: int = 0) -> np.ndarray:
+    """The frames outside digital silence; or all of them, if that would leave fewer than `least`."""
+    features = np.asarray(features)
+    if features.ndim != 2 or not features.size:
+        return features
+    silent = digital_silence(features)
+    return features[~silent] if 0 < silent.sum() <= len(features) - least else features

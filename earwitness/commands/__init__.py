@@ -1,0 +1,1 @@
+"""Arguments, reports and plots: the only part of the package that prints."""

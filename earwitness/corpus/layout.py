@@ -1,0 +1,111 @@
+"""Which speakers and utterances a folder holds. Only names are read here."""
+
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from earwitness.errors import InputError
+from earwitness.files import bundled, list_folder
+
+log = logging.getLogger(__name__)
+
+COURSE_FOLDER = Path("/u/cs401/A3/data")
+FEATURE_SUFFIX = ".mfcc.npy"
+COPY_MARK = "~aug"  # `3~aug1` is a copy of utterance `3`
+# The last few are audio that libsndfile cannot read: better refused than passed over.
+AUDIO_SUFFIXES = frozenset(
+    ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .wv1 .wv2 .aif .aiff .aifc .au .snd .caf .w64 "
+    ".rf64 .voc .sf .ircam .m4a .aac .wma .amr .webm .mp4".split()
+)
+_TRANSCRIPT = re.compile(r"transcripts(?:\.(.+?))??(?:\.txt)+", re.IGNORECASE)  # Notepad may double .txt
+
+
+@dataclass(frozen=True)
+class Utterance:
+    speaker: str
+    index: str
+    audio: Path | None
+    features: Path | None
+
+    @property
+    def path(self) -> Path:
+        """The file that its features come from."""
+        path = self.features or self.audio
+        assert path is not None
+        return path
+
+    @property
+    def origin(self) -> str:
+        """The index of the recording that this is, or is an augmented copy of. Splits keep these together."""
+        return self.index.partition(COPY_MARK)[0]
+
+
+@dataclass(frozen=True)
+class Speaker:
+    name: str
+    folder: Path
+    utterances: tuple[Utterance, ...]
+    reference: Path | None
+    systems: dict[str, Path]  # each recogniser's transcripts, by its name
+
+
+def default_root() -> str:
+    return str(COURSE_FOLDER if COURSE_FOLDER.is_dir() else bundled("data"))
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()
+
+
+def as_index(name: str) -> str:
+    """How a file's stem is written in a transcript: one token, and a number without leading zeros."""
+    return re.sub(r"^0+(?=\d+(~|$))", "", "_".join(name.split()))
+
+
+def _claim(files: dict[str, Path], key: str, path: Path) -> None:
+    if files.setdefault(key, path) != path:
+        raise InputError(f"{path}: clashes with {files[key].name}; rename or remove one of them")
+
+
+def load_speaker(folder: Path) -> Speaker:
+    """One speaker's files, with absolute paths."""
+    entries, folder = list_folder(folder), folder.absolute()
+    audio: dict[str, Path] = {}
+    features: dict[str, Path] = {}
+    transcripts: dict[str, Path] = {}
+    order: dict[str, None] = {}
+    for path in map(Path.absolute, entries):
+        if named := _TRANSCRIPT.fullmatch(path.name):
+            _claim(transcripts, named[1] or "", path)
+        elif (stored := path.name.lower().endswith(FEATURE_SUFFIX)) or is_audio(path):
+            index = as_index(path.name[: -len(FEATURE_SUFFIX)] if stored else path.stem)
+            _claim(features if stored else audio, index, path)
+            order[index] = None
+    name = folder.resolve().name if folder.name == ".." else folder.name
+    utterances = tuple(Utterance(name, index, audio.get(index), features.get(index)) for index in order)
+    return Speaker(name, folder, utterances, transcripts.pop("", None), transcripts)
+
+
+def load_corpus(root: str | Path) -> list[Speaker]:
+    """Every folder under `root` that has audio, features or transcripts."""
+    speakers, passed_over = [], []
+    for path in list_folder(Path(root)):
+        if path.is_dir():
+            speaker = load_speaker(path)
+            if speaker.utterances or speaker.reference or speaker.systems:
+                speakers.append(speaker)
+                inner = (entry for entry in list_folder(path) if entry.is_dir() or entry.suffix == ".npy")
+                passed_over += [entry for entry in inner if not entry.name.endswith(FEATURE_SUFFIX)]
+            else:
+                passed_over.append(path)
+        elif is_audio(path):
+            passed_over.append(path)
+    if not speakers:
+        raise InputError(
+            f"{root}: no speakers; give a folder with one subfolder per speaker, "
+            f"each directly holding audio, {FEATURE_SUFFIX} files or transcripts.txt"
+        )
+    for path in passed_over:
+        log.warning("%s: left out, as it is not a speaker's audio, features or transcripts", path)
+    return speakers

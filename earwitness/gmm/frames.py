@@ -1,0 +1,94 @@
+"""Frames laid out once for many E-steps or many models."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from earwitness.errors import InputError
+from earwitness.gmm import kernels
+from earwitness.gmm.mixture import Mixture, Statistics, log_densities, log_posteriors
+from earwitness.workers import spread
+
+# Multiply-adds in one thread's part: about a millisecond. Parts do not depend on the number of
+# cores, and are summed in order, so neither does the result.
+_PART = 1 << 24
+_FULL_BLOCK = 4096  # frames
+
+
+class Frames:
+    """(T, d) features, with each column's `centre` and `scale` (1 where it is constant)."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        values = np.asarray(values)
+        if values.ndim != 2 or not values.size:
+            raise InputError(f"features have shape {values.shape}; give frames x coefficients")
+        self.values = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
+        self.centre, variance = kernels.column_moments(self.values)
+        if not np.isfinite(variance).all():
+            raise InputError("features hold NaN or infinite values; compute them again")
+        self.scale = np.sqrt(np.where(variance > 0, variance, 1))
+        self._blocks = kernels.to_blocks(self.values, self.centre, self.scale)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def statistics(self, mixture: Mixture) -> Statistics:
+        """The E-step."""
+        if mixture.full:
+            return self._full_statistics(mixture)
+        terms = self._terms(mixture.weights, mixture.means, mixture.variances)
+        mean = ((mixture.means - self.centre) / self.scale).astype(np.float32, order="C")
+        step = max(16, _PART // (kernels.BLOCK * mean.size))
+
+        def gather(start: int) -> tuple[float, np.ndarray]:
+            sums, count = np.zeros((len(mean), 3, len(self.scale))), len(self) - start * kernels.BLOCK
+            return kernels.expect(self._blocks[start : start + step], count, terms, mean, sums), sums
+
+        likelihoods, parts = zip(*spread(gather, range(0, len(self._blocks), step)), strict=True)
+        sums = np.sum(parts, axis=0)
+        return Statistics(
+            sum(likelihoods), sums[:, 0, 0], sums[:, 1] * self.scale, sums[:, 2] * self.scale**2
+        )
+
+    def log_likelihoods(self, mixtures: Sequence[Mixture]) -> np.ndarray:
+        """The total log-likelihood of the frames under each mixture."""
+        batches = []
+        for _, group in groupby(mixtures, lambda mixture: mixture.variances.shape):
+            alike = list(group)
+            step = max(1, 2 * _PART // (max(len(self), 512) * alike[0].variances.size))
+            batches += [alike[start : start + step] for start in range(0, len(alike), step)]
+        return np.concatenate(spread(self._score, batches))
+
+    def _score(self, mixtures: list[Mixture]) -> np.ndarray:
+        if mixtures[0].full:
+            return np.array([self._full_statistics(mixture).log_likelihood for mixture in mixtures])
+        stacks = map(np.array, zip(*((m.weights, m.means, m.variances) for m in mixtures), strict=True))
+        return kernels.score(self._blocks, len(self), self._terms(*stacks))
+
+    def _terms(self, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> kernels.Terms:
+        """log2(weight * density) as `peak - |slope * x - shift|^2`, for standardised x."""
+        if means.shape != variances.shape or means.shape != (*weights.shape, len(self.scale)):
+            raise InputError(f"frames of width {len(self.scale)} do not fit a mixture of {means.shape[-2:]}")
+        slope = np.sqrt(np.log2(np.e) / 2 / variances)
+        with np.errstate(divide="ignore"):  # a weight may be zero
+            peak = np.log2(weights) - np.log2(2 * np.pi * variances).sum(axis=-1) / 2
+        return _single(slope * self.scale), _single(slope * (means - self.centre)), _single(peak)
+
+    def _full_statistics(self, mixture: Mixture) -> Statistics:
+        likelihood, counts = 0.0, np.zeros(len(mixture.weights))
+        first, second = np.zeros(mixture.means.shape), np.zeros(mixture.variances.shape)
+        for start in range(0, len(self), _FULL_BLOCK):
+            x = self.values[start : start + _FULL_BLOCK]
+            posteriors, evidence = log_posteriors(log_densities(x, mixture), mixture.weights)
+            likelihood += evidence.sum()
+            for m, posterior in enumerate(np.exp(np.maximum(posteriors, -60))):
+                offset = x - mixture.means[m]
+                counts[m] += posterior.sum()
+                first[m] += posterior @ offset
+                second[m] += (offset.T * posterior) @ offset
+        return Statistics(likelihood, counts, first, second)
+
+
+def _single(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float32, order="C")

@@ -1,0 +1,52 @@
+"""A Gaussian mixture, and its densities in float64."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Mixture:
+    weights: np.ndarray  # (M,)
+    means: np.ndarray  # (M, d)
+    variances: np.ndarray  # (M, d), or covariance matrices (M, d, d)
+
+    @property
+    def full(self) -> bool:
+        return self.variances.ndim > self.means.ndim
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What an E-step gathers. Moments are posterior-weighted sums about each component's mean."""
+
+    log_likelihood: float
+    counts: np.ndarray  # (M,)
+    first: np.ndarray  # (M, d)
+    second: np.ndarray  # shaped like Mixture.variances
+
+
+def log_gaussian(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Log density of (..., d) points, given variances (d,) or a covariance matrix (d, d)."""
+    offset, variance = np.asarray(x, np.float64) - mean, np.asarray(variance, np.float64)
+    if variance.ndim == 2:
+        root = np.linalg.cholesky(variance)
+        offset, variance = offset @ (np.diag(root) * np.linalg.inv(root).T), np.diag(root) ** 2
+    return -0.5 * (offset**2 @ (1 / variance) + np.log(2 * np.pi * variance).sum())
+
+
+def log_posteriors(log_densities: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Component log densities (M, ...) -> log p(m | x), (M, ...), and log p(x), (...)."""
+    with np.errstate(divide="ignore"):  # a weight may be zero
+        joint = (np.transpose(log_densities) + np.log(np.ravel(weights), dtype=np.float64)).T
+    top = joint.max(axis=0)
+    joint = joint - top
+    # Leaving the largest term out of the sum keeps the digits of a posterior near 1.
+    below = joint < 0
+    rest = np.log1p((np.exp(joint) * below).sum(axis=0) + ((~below).sum(axis=0) - 1))
+    return joint - rest, top + rest
+
+
+def log_densities(x: np.ndarray, mixture: Mixture) -> np.ndarray:
+    """(..., d) points -> each component's log density, (M, ...)."""
+    return np.array([log_gaussian(x, *pair) for pair in zip(mixture.means, mixture.variances, strict=True)])

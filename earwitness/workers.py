@@ -1,0 +1,122 @@
+"""The one executor of independent tasks: threads on this machine, or a Dask cluster."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from earwitness.errors import InputError, import_extra
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 4
+_thread = threading.local()
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def free_cores() -> int:
+    """The cores that the caller may fill: one inside a task, since other tasks have the rest."""
+    return 1 if getattr(_thread, "in_task", False) else cores()
+
+
+def _run(function: Callable[[Item], Result], item: Item) -> Result:
+    outer, _thread.in_task = getattr(_thread, "in_task", False), True
+    try:
+        return function(item)
+    finally:
+        _thread.in_task = outer
+
+
+def spread(function: Callable[[Item], Result], parts: Sequence[Item]) -> list[Result]:
+    """Run the parts of one computation on the free cores. Costs about 0.1 ms."""
+    jobs = min(free_cores(), len(parts))
+    if jobs < 2:
+        return [function(part) for part in parts]
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(partial(_run, function), parts))
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run. Threads suffice locally: numpy, numba, torch and libsndfile release the GIL.
+
+    For a cluster, a task is a module-level function (or a partial of one) that takes absolute
+    paths, returns its notes rather than logging them, and may run twice.
+    """
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Callable[[Iterator[Any], str, int | None], Iterable[Any]] | None = None
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], label: str = ""
+    ) -> Iterator[Result]:
+        """Results in the order of `items`. Only a few are in flight, so memory stays bounded."""
+        results = self._results(function, items)
+        if self.progress and label:
+            return iter(self.progress(results, label, len(items) if isinstance(items, Sized) else None))
+        return results
+
+    def _results(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        jobs = self.jobs or free_cores()
+        if not self.scheduler and isinstance(items, Sized) and len(items) < 2 and not self.jobs:
+            yield from map(function, items)  # a lone task may use every core itself
+        elif not self.scheduler and jobs == 1:
+            yield from (_run(function, item) for item in items)
+        else:
+            with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
+                pending: deque[Future[Result]] = deque()
+                for item in items:
+                    pending.append(executor.submit(_run, function, item))
+                    if len(pending) > 2 * width:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+
+    @contextmanager
+    def _cluster(self) -> Iterator[tuple[Executor, int]]:
+        distributed = import_extra("distributed", "cluster")
+        try:
+            client = distributed.Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{self.scheduler}: no Dask scheduler answers ({error}); check the address"
+            ) from error
+        with client:
+            try:
+                client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+            except TimeoutError as error:
+                raise InputError(f"{self.scheduler}: the cluster has no workers; start one") from error
+            yield client.get_executor(pure=False), sum(client.nthreads().values())
+
+
+@contextmanager
+def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        with _single_threaded_blas():
+            yield pool, jobs
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS from starting its own threads under each of ours."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+LOCAL = Workers()

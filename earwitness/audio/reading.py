@@ -1,10 +1,12 @@
 """Audio files as mono float32 samples, with full scale at 1."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -16,6 +18,7 @@ MAX_HOURS = 12  # of a file read whole; `stream_audio` has no limit
 RATES = range(1000, 768_001)  # Hz
 _BLOCK = 1 << 20  # samples
 _UNKNOWN_SIZE = 0x7F000000  # a writer that streams puts a size this large in the header
+_WRONG_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,13 @@ class AudioInfo:
 @contextmanager
 def _opened(path: str | Path) -> Iterator[soundfile.SoundFile]:
     with Path(path).open("rb") as stream:  # for the system's own words on a missing file
-        head = stream.read(1024)
+        head = stream.read(4096)
+        if _is_cut_mp3(stream, head):
+            raise _truncated(path)
     try:
         with soundfile.SoundFile(path) as sound:
             if _is_cut_short(sound, head):
-                raise InputError(f"{path}: truncated, with less audio than it declares; copy it again")
+                raise _truncated(path)
             if sound.samplerate not in RATES:
                 raise InputError(f"{path}: a rate of {sound.samplerate} Hz is not speech; check its header")
             yield sound
@@ -40,12 +45,26 @@ def _opened(path: str | Path) -> Iterator[soundfile.SoundFile]:
         raise InputError(f"{path}: unreadable audio ({cause}); save it again as wav or flac") from error
 
 
+def _truncated(path: object) -> InputError:
+    return InputError(f"{path}: truncated, with less audio than it declares; copy it again")
+
+
+def _is_cut_mp3(stream: BinaryIO, head: bytes) -> bool:
+    """An MP3's size stands in its first frame, after any ID3 tag. The decoder would only print a warning."""
+    start = 0
+    if head.startswith(b"ID3"):
+        start = stream.seek(10 + sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:10]))))
+        head = stream.read(64)
+    first = re.match(rb"\xff.{12,37}(?:Xing|Info)\0{3}[\x03\x07\x0b\x0f].{4}(.{4})", head, re.DOTALL)
+    return first is not None and stream.seek(0, os.SEEK_END) - start < 0.99 * int.from_bytes(first[1])
+
+
 def _is_cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:
     """libsndfile opens a truncated file as if it were whole, and at most says so in its log."""
     if sound.format == "NIST":
         declared = re.search(rb"sample_count -i (\d+)", head)
         return declared is not None and int(declared[1]) > sound.frames
-    sizes = re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
+    sizes = _WRONG_SIZE.search(sound.extra_info)
     if sizes:
         return int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE
     return sound.format == "OGG" and bool(re.search("end-of-stream bit|Junk after", sound.extra_info))
@@ -70,14 +89,8 @@ def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np
             return
     if not count:
         raise InputError(f"{sound.name}: holds no samples; record it again or remove it")
-    if sound.format != "MP3" or _declares_length(sound.name):
-        raise InputError(f"{sound.name}: truncated, with less audio than it declares; copy it again")
-
-
-def _declares_length(mp3: str | Path) -> bool:
-    """Without a Xing or Info frame, an MP3's length is only libsndfile's estimate."""
-    with Path(mp3).open("rb") as stream:
-        return re.search(rb"\0{8}(Xing|Info)\0{3}", stream.read(1 << 16)) is not None
+    if sound.format != "MP3":  # whose length can be only an estimate
+        raise _truncated(sound.name)
 
 
 def _keep_silence(samples: np.ndarray) -> np.ndarray:

@@ -85,6 +85,12 @@ def workers(args: argparse.Namespace) -> Workers:
     return Workers(args.jobs, args.scheduler, progress)
 
 
+def summary(text: str) -> None:
+    """A closing line on stderr, after the report."""
+    sys.stdout.flush()
+    print(text, file=sys.stderr)
+
+
 def print_json(figures: Any) -> None:
     print(json.dumps(figures, indent=2, ensure_ascii=False, allow_nan=False))
 

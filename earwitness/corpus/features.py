@@ -50,8 +50,7 @@ def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
     utterances = [utterance for speaker in speakers for utterance in speaker.utterances]
     stored = [utterance for utterance in utterances if utterance.features]
     if len(stored) < len(utterances):
-        # New features must match those that exist.
-        return FeatureReader(common_rate([u.audio for u in stored or utterances if u.audio]))
+        return FeatureReader(corpus_rate(utterances))
     shapes = []
     for utterance in stored[:: 1 + len(stored) // 16]:
         with _array_file(utterance.path):
@@ -62,6 +61,12 @@ def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
         sizes, key=lambda size: (sizes[size], size == COURSE.coefficients), default=COURSE.coefficients
     )
     return FeatureReader(width=width)
+
+
+def corpus_rate(utterances: Sequence[Utterance]) -> int:
+    """The rate to compute missing features at: they must match those that are stored."""
+    stored = [utterance for utterance in utterances if utterance.features]
+    return common_rate([utterance.audio for utterance in stored or utterances if utterance.audio])
 
 
 def common_rate(paths: Sequence[Path]) -> int:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,3 +110,22 @@ def load_corpus(root: str | Path) -> list[Speaker]:
     for path in passed_over:
         log.warning("%s: left out, as it is not a speaker's audio, features or transcripts", path)
     return speakers
+
+
+def find_recordings(paths: Iterable[Path]) -> list[Utterance]:
+    """The utterances that audio files, folders of them, or corpora name, each once."""
+    found: list[Utterance] = []
+    for path in paths:
+        if path.is_dir():
+            own = load_speaker(path).utterances
+            inner = [u for each in list_folder(path) if each.is_dir() for u in load_speaker(each).utterances]
+            if not any(utterance.audio for utterance in (*own, *inner)):
+                raise InputError(f"{path}: no audio in it or its subfolders; give a folder of recordings")
+            found += [*own, *inner]
+        else:
+            audio = path.absolute()
+            stored = audio.with_suffix(FEATURE_SUFFIX)
+            found.append(
+                Utterance(audio.parent.name, as_index(path.stem), audio, stored if stored.exists() else None)
+            )
+    return list(dict.fromkeys(found))

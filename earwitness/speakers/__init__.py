@@ -1,0 +1,1 @@
+"""Who spoke: the handout's method, enrolment, rejection and experiments."""

@@ -1,0 +1,1 @@
+"""Scoring transcripts: `normalize` makes words, `alignment` pairs them, `evaluation` counts the errors."""

@@ -1,0 +1,139 @@
+"""A corpus with degraded copies beside each original."""
+
+import logging
+import shutil
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.audio.augment import NARROWBAND_HZ, Condition, degrade, simulate_room
+from earwitness.audio.reading import audio_info, read_audio
+from earwitness.corpus.layout import COPY_MARK, Utterance, load_corpus
+from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
+from earwitness.corpus.writing import plan_job, write_audio
+from earwitness.errors import InputError
+from earwitness.files import atomic_write
+from earwitness.workers import LOCAL, Workers
+
+log = logging.getLogger(__name__)
+
+MAX_ROOM_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each original gets a dry and a reverberant copy at each speed."""
+
+    speeds: tuple[float, ...] = (0.9, 1.0, 1.1)
+    reverb: bool = True
+    rooms: tuple[Path, ...] = ()  # impulse responses; rooms are simulated without any
+    narrowband: float = 0.5  # share of the copies
+    snr: float | None = 30.0  # dB
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    originals: int
+    original_seconds: float
+    copies: int
+    copy_seconds: float
+    reverberant: int
+    narrowband: int
+
+
+@dataclass(frozen=True)
+class _Copy:
+    index: str
+    speed: float
+    reverb: bool
+    narrowband: bool
+
+
+def _rng(plan: Plan, speaker: str, index: str) -> np.random.Generator:
+    """Seeded by name, so that a file does not depend on the order of work or on an interruption."""
+    return np.random.default_rng([plan.seed, zlib.crc32(ascii((speaker, index)).encode())])
+
+
+def _copies(plan: Plan, utterance: Utterance) -> Iterator[_Copy]:
+    kinds = list(product((False, True)[: 1 + plan.reverb], plan.speeds))
+    rng = _rng(plan, utterance.speaker, utterance.index)
+    narrow = (rng.permutation(len(kinds)) + rng.random()) / len(kinds) < plan.narrowband
+    for number, ((reverb, speed), narrowband) in enumerate(zip(kinds, narrow, strict=True), 1):
+        if reverb or narrowband or speed != 1 or plan.snr is not None:
+            yield _Copy(f"{utterance.index}{COPY_MARK}{number}", speed, reverb, bool(narrowband))
+
+
+def _carry(path: Path | None, folder: Path) -> None:
+    if path and not (folder / path.name).exists():
+        with path.open("rb") as source, atomic_write(folder / path.name) as target:
+            shutil.copyfileobj(source, target)
+
+
+def _write(plan: Plan, out: Path, utterance: Utterance) -> None:
+    folder = out / utterance.speaker
+    _carry(utterance.audio, folder)
+    _carry(utterance.features, folder)
+    missing = [copy for copy in _copies(plan, utterance) if not (folder / f"{copy.index}.wav").exists()]
+    if not (utterance.audio and missing):
+        return
+    samples, rate = read_audio(utterance.audio)
+    for copy in missing:
+        rng, room = _rng(plan, utterance.speaker, copy.index), None
+        if copy.reverb and plan.rooms:
+            room = read_audio(plan.rooms[rng.integers(len(plan.rooms))], rate, channel=0)[0]
+        elif copy.reverb:
+            room = simulate_room(rate, rng)
+        cutoff = min(NARROWBAND_HZ[rng.integers(2)], rate // 2) if copy.narrowband else None
+        degraded = degrade(samples, rate, Condition(copy.speed, room, cutoff, plan.snr), rng)
+        write_audio(folder / f"{copy.index}.wav", degraded, rate)
+
+
+def _check(source: Path, utterances: list[Utterance], plan: Plan) -> None:
+    if not any(utterance.audio for utterance in utterances):
+        raise InputError(f"{source}: has no audio; features alone cannot be augmented")
+    for utterance in utterances:
+        if utterance.index != utterance.origin:
+            raise InputError(f"{utterance.path}: is already a copy; augment the original corpus")
+        if not utterance.audio:
+            log.warning("%s: carried along without copies, as it has no audio", utterance.path)
+    for path in plan.rooms:
+        if audio_info(path).seconds > MAX_ROOM_SECONDS or not read_audio(path, channel=0)[0].any():
+            raise InputError(f"{path}: silent, or over {MAX_ROOM_SECONDS} s long; give an impulse response")
+
+
+def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL) -> Outcome:
+    """Write `source` and its copies to `out`, or finish doing so."""
+    speakers = load_corpus(source)
+    utterances = [utterance for speaker in speakers for utterance in speaker.utterances]
+    _check(source, utterances, plan)
+    seconds = {u: audio_info(u.audio).seconds for u in utterances if u.audio}
+    references = [read_transcripts(speaker) for speaker in speakers]
+    inputs = [source, *plan.rooms, *(utterance.audio or utterance.path for utterance in utterances)]
+    job = plan_job(out, {"command": "augment", **asdict(plan), "rooms": len(plan.rooms)}, inputs)
+    job.begin()
+    for speaker in speakers:
+        (job.folder / speaker.name).mkdir(exist_ok=True)
+    list(workers.map(partial(_write, plan, job.folder), utterances, "augmenting"))
+    copies = {utterance: list(_copies(plan, utterance)) for utterance in seconds}
+    for speaker, lines in zip(speakers, references, strict=True):
+        for path in speaker.systems.values():  # no recogniser has heard the copies, so they get no lines
+            _carry(path, job.folder / speaker.name)
+        spoken = [u for u in speaker.utterances if u in copies and u.index in lines]
+        lines |= {copy.index: lines[u.index] for u in spoken for copy in copies[u]}
+        if speaker.reference:
+            write_transcripts(transcripts_path(job.folder / speaker.name), lines.items())
+    made = [(copy, seconds[utterance] / copy.speed) for utterance in copies for copy in copies[utterance]]
+    return Outcome(
+        len(seconds),
+        sum(seconds.values()),
+        len(made),
+        sum(length for _, length in made),
+        sum(copy.reverb for copy, _ in made),
+        sum(copy.narrowband for copy, _ in made),
+    )

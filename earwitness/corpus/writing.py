@@ -1,0 +1,57 @@
+"""Writing a corpus, so that an interrupted job can be finished and no other work is touched."""
+
+import hashlib
+import json
+import wave
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.audio.features import FULL_SCALE
+from earwitness.errors import InputError
+from earwitness.files import atomic_write, list_folder, write_text
+
+JOB_FILE = ".earwitness-job.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """An output folder, and a record of what fills it."""
+
+    folder: Path
+    record: bytes
+
+    def begin(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_text(self.folder / JOB_FILE, self.record.decode())
+        for draft in self.folder.glob("*/.????????????.part"):  # left by a run that was killed
+            draft.unlink()
+
+
+def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path]) -> Job:
+    """Check that `folder` is new, empty, or an earlier run's of the same job. Writes nothing."""
+    target, digest = folder.resolve(), hashlib.sha256()
+    for path in inputs:
+        source = path.resolve()
+        if source.is_relative_to(target) or target.is_relative_to(source):
+            raise InputError(f"{folder}: overlaps the input {path}; choose a new folder elsewhere")
+        if source.is_file():
+            digest.update(f"{source!r} {source.stat().st_size} {source.stat().st_mtime_ns}".encode())
+    record = json.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": digest.hexdigest()}).encode()
+    marker = folder / JOB_FILE
+    if folder.exists() and list_folder(folder) and not (marker.is_file() and marker.read_bytes() == record):
+        raise InputError(
+            f"{folder}: holds other work, or a run with other inputs or flags; choose a new folder"
+        )
+    return Job(target, record)
+
+
+def write_audio(path: Path, samples: np.ndarray, rate: int) -> None:
+    """16-bit mono wav. Written by `wave`, since soundfile hides a full disk when it is given a stream."""
+    pcm = np.rint(samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+    with atomic_write(path) as stream, wave.open(stream, "wb") as sound:
+        sound.setparams((1, 2, rate, len(pcm), "NONE", ""))
+        sound.writeframes(pcm.tobytes())

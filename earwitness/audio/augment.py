@@ -55,7 +55,7 @@ def convolve(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
 
 @lru_cache(8)
 def _noise(cutoff: int | None, rate: int) -> np.ndarray:
-    """White noise within the channel's band. Copies take it from random places, which is quicker than drawing."""
+    """White noise within the channel's band. Cutting pieces from it is quicker than drawing anew."""
     noise = np.random.default_rng(0).standard_normal(1 << 19, np.float32)
     return convolve(noise, low_pass(cutoff, rate)) if cutoff else noise
 

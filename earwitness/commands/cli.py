@@ -1,6 +1,8 @@
 """What every command shares: flags, notes, progress, and how errors end a run."""
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import logging
@@ -117,6 +119,7 @@ def run(command: Callable[[], int | None]) -> None:
     """Run a command as a process does: UTF-8 report on stdout, notes on stderr, and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # not Windows' code page
+    atexit.register(gc.freeze)  # collecting what numba and torch leave would add 0.2 s or more to the exit
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("note: %(message)s"))
     logging.getLogger("earwitness").handlers = [handler]

@@ -29,7 +29,7 @@ class FeatureReader:
     width: int = COURSE.coefficients
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
-        """(frames, width), float32 or float64."""
+        """float32 (frames, width)."""
         if utterance.features:
             frames = read_features(utterance.features)
         else:
@@ -95,7 +95,8 @@ def read_features(path: Path) -> np.ndarray:
         stored = np.lib.format.open_memmap(path, "r")
     if stored.ndim != 2 or stored.dtype.kind not in "fiu" or not stored.size:
         raise InputError(f"{path}: holds {stored.dtype} of shape {stored.shape}; save frames x 13 floats")
-    frames = np.array(stored, np.float32 if stored.itemsize <= 4 else np.float64, order="C")
+    with np.errstate(over="ignore"):
+        frames = np.array(stored, np.float32, order="C")
     if not -MAX_VALUE < frames.min() <= frames.max() < MAX_VALUE:
         frame = np.flatnonzero(~(np.abs(frames) < MAX_VALUE).all(axis=1))[0]
         raise InputError(

@@ -60,6 +60,14 @@ class Frames:
             batches += [alike[start : start + step] for start in range(0, len(alike), step)]
         return np.concatenate(spread(self._score, batches))
 
+    def frame_log_likelihoods(self, mixture: Mixture) -> np.ndarray:
+        """(T,): the log-likelihood of each frame."""
+        if mixture.full:
+            return log_posteriors(log_densities(self.values, mixture), mixture.weights)[1]
+        terms = self._terms(mixture.weights, mixture.means, mixture.variances)
+        top, mass = kernels.evidence(self._blocks, terms)
+        return (top * np.log(2) + np.log(mass)).ravel()[: len(self)]
+
     def _score(self, mixtures: list[Mixture]) -> np.ndarray:
         if mixtures[0].full:
             return np.array([self._full_statistics(mixture).log_likelihood for mixture in mixtures])

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from earwitness.simd import LANES, exp2, kernel, load, maximum, splat, store, total
+from earwitness.jit import kernel
+from earwitness.simd import LANES, exp2, load, maximum, splat, store, total
 
 TILE = 4 * LANES  # frames that one pass holds in registers
 BLOCK = 4 * TILE  # frames summed in float32, before the sum moves to float64
@@ -170,3 +171,15 @@ def score(blocks: np.ndarray, count: int, terms: Terms) -> np.ndarray:
     for s in range(len(peak)):
         likelihoods[s] = expect(blocks, count, (slope[s], shift[s], peak[s]), shift[s], no_sums)
     return likelihoods
+
+
+@kernel
+def evidence(blocks: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's likelihood as `mass * 2 ** top`: two arrays of (blocks, BLOCK)."""
+    slope, shift, peak = terms
+    joint = _aligned(len(peak) * BLOCK)
+    top, mass = np.empty((len(blocks), BLOCK), np.float32), np.empty((len(blocks), BLOCK), np.float32)
+    for b in range(len(blocks)):
+        _joint(blocks[b], BLOCK, slope, shift, peak, joint)
+        _softmax(joint, len(peak), BLOCK, top[b], mass[b])
+    return top, mass

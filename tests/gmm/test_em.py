@@ -38,6 +38,7 @@ def test_likelihoods_agree_with_scipy_at_every_block_edge(T):
     ]
     expected = [scipy_likelihood(X, mixture) for mixture in mixtures]
     np.testing.assert_allclose(Frames(X).log_likelihoods(mixtures), expected, rtol=1e-6)
+    assert Frames(X).frame_log_likelihoods(mixtures[1]).sum() == pytest.approx(expected[1], rel=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

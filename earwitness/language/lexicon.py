@@ -1,0 +1,79 @@
+"""A pronunciation dictionary that spells each word: a unit per letter or digraph."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from earwitness.errors import InputError
+from earwitness.files import read_lines
+from earwitness.scoring.normalize import Normalizer
+
+log = logging.getLogger(__name__)
+
+DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
+Pronunciation = tuple[str, ...]
+
+
+def _letters(word: str) -> list[str]:
+    """A combining mark stays with its letter; an apostrophe is silent."""
+    letters: list[str] = []
+    for character in word.replace("'", ""):
+        if letters and unicodedata.category(character)[0] == "M":
+            letters[-1] += character
+        else:
+            letters.append(character)
+    return letters
+
+
+def spell(word: str, digraphs: Sequence[str] = DIGRAPHS) -> Pronunciation | None:
+    """A word's units, from the left, longest first. None if it has digits or symbols."""
+    letters, units = _letters(word), []
+    if not letters or not all(letter[0].isalpha() for letter in letters):
+        return None
+    longest = max(map(len, digraphs), default=1)
+    while letters:
+        size = next((n for n in range(longest, 1, -1) if "".join(letters[:n]) in digraphs), 1)
+        units.append("".join(letters[:size]))
+        del letters[:size]
+    return tuple(units)
+
+
+def read_exceptions(path: Path, words: Normalizer, digraphs: Sequence[str]) -> dict[str, list[Pronunciation]]:
+    """Lines of `word respelling`, or `word unit unit ...`. A word may have several."""
+    exceptions: dict[str, list[Pronunciation]] = {}
+    for number, line in enumerate(read_lines(path), 1):
+        fields = [field for field in unicodedata.normalize("NFC", line).split() if field not in ("->", "→")]
+        if not fields or fields[0].startswith("#"):
+            continue
+        word, *said = fields
+        units = spell("".join(words(said[0])), digraphs) if len(said) == 1 else tuple(said)
+        if len(words(word)) != 1 or not units:
+            raise InputError(
+                f"{path}:{number}: not one word and its pronunciation; write `komats koma` or `komats k o m a`"
+            )
+        known = exceptions.setdefault(words(word)[0], [])
+        if units not in known:
+            known.append(units)
+    return exceptions
+
+
+def build_lexicon(
+    vocabulary: Iterable[str], digraphs: Sequence[str], exceptions: Mapping[str, list[Pronunciation]]
+) -> list[tuple[str, Pronunciation]]:
+    """Entries for the vocabulary and the exceptions, in the byte order that Kaldi sorts by."""
+    entries, unspelt = [], []
+    for word in sorted({*vocabulary, *exceptions}):
+        if word in exceptions:
+            entries += [(word, units) for units in exceptions[word]]
+        elif spelt := spell(word, digraphs):
+            entries.append((word, spelt))
+        else:
+            unspelt.append(word)
+    if unspelt:
+        log.warning(
+            "left out %d words with digits or symbols, such as %s; give them in --exceptions",
+            len(unspelt),
+            " ".join(unspelt[:: 1 + len(unspelt) // 5]),
+        )
+    return entries

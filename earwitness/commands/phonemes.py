@@ -1,0 +1,204 @@
+"""Recognise isolated sounds with a Gaussian mixture per class, and report the phoneme error rate (PER).
+
+TRAIN_DIR and TEST_DIR hold a folder of clips per class. Without TEST_DIR, 2 clips in 7 are held out.
+With --load, give a TEST_DIR to measure, or clips (or a folder of only clips) to name.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from earwitness.audio.reading import audio_info
+from earwitness.commands import cli
+from earwitness.commands.phoneme_figures import draw
+from earwitness.commands.plotting import check_plot
+from earwitness.corpus.features import common_rate
+from earwitness.errors import InputError
+from earwitness.files import bundled, check_output, list_folder
+from earwitness.gmm.em import MAX_COMPONENTS
+from earwitness.isolated import phonemes
+from earwitness.isolated.classes import Classes, characters, hold_out, load_classes, numbered
+from earwitness.isolated.clips import audio_files
+from earwitness.isolated.phonemes import Model
+
+EXAMPLE = """earwitness phonemes train test --plot figures.png --save sounds.npz
+earwitness phonemes --load sounds.npz new.wav"""
+
+
+def parser() -> cli.Parser:
+    flags = cli.Parser("earwitness phonemes", __doc__, EXAMPLE)
+    add = flags.add_argument
+    add("paths", nargs="*", type=Path, metavar="PATH", help="TRAIN_DIR [TEST_DIR]; with --load, what to test")
+    add("-M", type=cli.number(int, 1, MAX_COMPONENTS), help="components (default up to 64; up to 8 if full)")
+    add("--covariance", choices=("diag", "full"), help="variances, or covariance matrices (default diag)")
+    add("--static", action="store_true", help="12 MFCCs alone, without the level and deltas")
+    add("--save", type=Path, metavar="FILE", help="store a model of every clip in TRAIN_DIR")
+    add("--load", type=Path, metavar="FILE", help="use a stored model")
+    flags.add_plot("scatter with ellipses, densities and confusions")
+    flags.add_seed()
+    flags.add_json()
+    flags.add_workers()
+    return flags
+
+
+def figures(model: Model, counts: np.ndarray) -> dict[str, Any]:
+    """What the report and `--json` say. Rates are fractions; a class that was not tested has none."""
+    rows = []
+    for number, (name, row) in enumerate(zip(model.names, counts, strict=True)):
+        mistaken = {
+            model.names[i]: int(row[i]) for i in np.argsort(-row, kind="stable") if row[i] and i != number
+        }
+        clips, errors = int(row.sum()), sum(mistaken.values())
+        rates = {"clips": clips, "errors": errors, "error_rate": errors / clips if clips else None}
+        rows.append({"name": name, "characters": characters(name), **rates, "mistaken_for": mistaken})
+    clips, errors = int(counts.sum()), int(counts.sum() - counts.trace())
+    return {
+        "error_rate": errors / clips,
+        "mean_class_error_rate": fmean([row["error_rate"] for row in rows if row["clips"]]),
+        "clips": clips,
+        "errors": errors,
+        "components": len(model.mixtures[0].weights),
+        "covariance": "full" if model.mixtures[0].full else "diag",
+        "static": model.static,
+        "classes": rows,
+        "confusion": counts.tolist(),
+    }
+
+
+def report(result: dict[str, Any]) -> str:
+    rows, remarks = [], [""]
+    for row in result["classes"]:
+        rate = f"{100 * row['error_rate']:.1f}" if row["clips"] else "-"
+        rows.append((row["name"], row["clips"], row["errors"], rate))
+        mistakes = ", ".join(f"{characters(name)} x{count}" for name, count in row["mistaken_for"].items())
+        shown = row["characters"] if row["characters"] != row["name"] else ""
+        remarks.append(f"{shown} {mistakes and 'mistaken for ' + mistakes}".strip())
+    # Terminals disagree on the width of other scripts, so those come last in each line.
+    table = cli.table(("class", "clips", "errors", "PER %"), rows).split("\n")
+    return "\n".join(
+        [
+            f"{len(rows)} classes; M = {result['components']}, {result['covariance']} covariance; "
+            f"12 MFCCs{'' if result['static'] else ', level and deltas'}\n",
+            *(f"{line}  {remark}".rstrip() for line, remark in zip(table, remarks, strict=True)),
+            f"\nPER {result['error_rate']:.2%} ({result['errors']} of {result['clips']} clips); "
+            f"mean of classes {result['mean_class_error_rate']:.2%}",
+        ]
+    )
+
+
+def _clips(classes: dict[Any, list[Path]]) -> list[Path]:
+    return [clip for clips in classes.values() for clip in clips]
+
+
+def _check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
+    check_plot(args.plot, inputs)
+    if args.save:
+        check_output(args.save, inputs)
+    if args.save and args.plot and args.save.resolve() == args.plot.resolve():
+        raise InputError(f"{args.save}: is named for both --save and --plot; give each its own file")
+
+
+def _measure(args: argparse.Namespace, model: Model, test: dict[int, list[Path]]) -> dict[str, Any]:
+    counts = phonemes.confusions(model, test, cli.workers(args))
+    if args.plot:
+        draw(args.plot, model, test, counts)
+    return figures(model, counts)
+
+
+def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
+    everything = load_classes(args.paths[0])
+    if len(everything) < 2:
+        raise InputError(f"{args.paths[0]}: only one class ({min(everything)}); add a folder for another")
+    held_out = len(args.paths) == 1
+    training, tests = (
+        hold_out(everything, args.seed) if held_out else (everything, load_classes(args.paths[1]))
+    )
+    test = numbered(tests, training, args.paths[-1])
+    clips = _clips(everything) + ([] if held_out else _clips(test))
+    _check_outputs(args, clips)
+    if held_out:
+        cli.note("no TEST_DIR, so %d of the %d clips are held out as tests", len(_clips(test)), len(clips))
+    elif args.paths[0].samefile(args.paths[1]):
+        cli.note("the test clips are the training clips, so the error rate is too low")
+    rate = common_rate(clips)
+
+    def train(classes: Classes) -> Model:
+        options = {"full": args.covariance == "full", "static": args.static, "seed": args.seed}
+        return phonemes.train(classes, rate, args.M, **options, workers=cli.workers(args))
+
+    model = train(training)
+    result = _measure(args, model, test)
+    if args.save:
+        phonemes.save(train(everything) if held_out else model, args.save)
+    return result
+
+
+def _load(args: argparse.Namespace, clips: list[Path]) -> Model:
+    _check_outputs(args, [args.load, *clips])
+    model = phonemes.load(args.load)
+    if narrow := [clip for clip in clips if audio_info(clip).rate < model.rate]:
+        raise InputError(
+            f"{narrow[0]}: its rate is under the model's {model.rate} Hz, so it lacks a band that the model "
+            "needs; train a model on clips at its rate"
+        )
+    return model
+
+
+def measure_stored(args: argparse.Namespace) -> dict[str, Any]:
+    tests = load_classes(args.paths[0])
+    model = _load(args, _clips(tests))
+    return _measure(args, model, numbered(tests, model.names, args.paths[0]))
+
+
+def name_clips(args: argparse.Namespace) -> None:
+    if args.plot:
+        raise InputError("--plot needs each clip's class; give a TEST_DIR with a folder per class")
+    clips: list[Path] = []
+    for path in args.paths:
+        if not (found := audio_files(path) if path.is_dir() else [path]):
+            raise InputError(f"{path}: holds no audio; give clips, or a folder of them")
+        clips += found
+    model, rows = _load(args, clips), []
+    scores = phonemes.score(model, [clip.absolute() for clip in clips], cli.workers(args))
+    for clip, joint in zip(clips, scores, strict=True):
+        best, second = np.argsort(-joint, kind="stable")[:2]
+        decision = {"class": model.names[best], "characters": characters(model.names[best])}
+        doubt = {"runner_up": model.names[second], "log_odds": float(joint[best] - joint[second])}
+        rows.append({"file": str(clip), **decision, **doubt})
+    if args.json:
+        cli.print_json({"clips": rows})
+        return
+    for row in rows:
+        print(
+            f"{row['file']}\t{row['characters']}\t{row['log_odds']:.1f} over {characters(row['runner_up'])}"
+        )
+
+
+def main(argv: Sequence[str]) -> None:
+    flags = parser()
+    args = flags.parse_intermixed_args(argv)
+    if args.load and (args.save or args.M or args.covariance or args.static):
+        flags.error("--save, -M, --covariance and --static are for training, not for --load")
+    if args.load and not args.paths:
+        flags.error("--load needs clips to name, or a TEST_DIR")
+    if not args.load and len(args.paths) > 2:
+        flags.error("give TRAIN_DIR and at most one TEST_DIR")
+    if not args.paths:
+        cli.note("using the bundled Kannada phonemes (synthetic speech); give TRAIN_DIR for your own")
+        args.paths = [bundled("samples") / "phonemes" / part for part in ("train", "test")]
+    if not args.load:
+        result = train_and_test(args)
+    elif (
+        len(args.paths) == 1 and args.paths[0].is_dir() and any(map(Path.is_dir, list_folder(args.paths[0])))
+    ):
+        result = measure_stored(args)
+    else:
+        return name_clips(args)
+    if args.json:
+        cli.print_json(result)
+    else:
+        print(report(result))

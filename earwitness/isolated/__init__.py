@@ -1,0 +1,1 @@
+"""Isolated words and phonemes: one short clip, one label."""

@@ -1,0 +1,89 @@
+"""Clips sorted into a folder per class."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.corpus.layout import COPY_MARK, is_audio
+from earwitness.errors import InputError
+from earwitness.files import list_folder, natural_key
+from earwitness.isolated.clips import audio_files
+
+log = logging.getLogger(__name__)
+
+MAX_CLASSES = 2000
+MAX_CLIPS = 50_000  # of one class
+TEST_SHARE = 2 / 7  # as in the paper: 500 clips to train on, 200 to test
+
+Classes = dict[str, list[Path]]
+
+
+def characters(name: str) -> str:
+    """`0C950CBF` -> `ಕಿ`. A name that is not the codes of letters stays as it is."""
+    if re.fullmatch(r"(?:[0-9][0-9A-Fa-f]{3})+", name):
+        text = bytes.fromhex(name).decode("utf-16-be")
+        if all(unicodedata.category(character)[0] in "LM" for character in text):
+            name = text
+    return unicodedata.normalize("NFC", name)  # macOS stores accents apart
+
+
+def load_classes(root: Path) -> Classes:
+    """Each subfolder's name, and the absolute paths of its clips."""
+    entries = sorted(list_folder(root), key=lambda path: natural_key(characters(path.name)))
+    classes = {folder.name: audio_files(folder.absolute()) for folder in entries if folder.is_dir()}
+    if not 0 < len(classes) <= MAX_CLASSES:
+        raise InputError(f"{root}: has {len(classes)} subfolders; give one per class, {MAX_CLASSES} at most")
+    seen: dict[str, str] = {}
+    for name, clips in classes.items():
+        if not clips:
+            raise InputError(f"{root / name}: the class is empty; add audio to it or remove it")
+        if len(clips) > MAX_CLIPS:
+            raise InputError(f"{root / name}: the class has over {MAX_CLIPS:,} clips; use fewer")
+        if (twin := seen.setdefault(characters(name), name)) != name:
+            raise InputError(f"{root / name}: names the same class as {twin}; merge the two folders")
+    for path in filter(is_audio, entries):
+        log.warning("%s: left out, as it is in no class's folder", path)
+    return classes
+
+
+def originals(clips: list[Path]) -> list[Path]:
+    """The clips that are not augmented copies."""
+    return [clip for clip in clips if COPY_MARK not in clip.stem]
+
+
+def hold_out(classes: Classes, seed: int = 0) -> tuple[Classes, Classes]:
+    """Split each class into training and test clips. A test clip's augmented copies go in neither."""
+    rng = np.random.default_rng(seed)
+    train, test = {}, {}
+    for name, clips in classes.items():
+        choices = originals(clips)
+        if len(choices) < 2:
+            raise InputError(f"{clips[0].parent}: too few clips to hold one out; add more, or give TEST_DIR")
+        chosen = rng.choice(len(choices), round(TEST_SHARE * len(choices)), replace=False)
+        test[name] = [choices[i] for i in sorted(chosen)]
+        held = set(map(_origin, test[name]))
+        train[name] = [clip for clip in clips if _origin(clip) not in held]
+        if not train[name]:
+            raise InputError(f"{clips[0]}: its class has no other recording; add more, or give TEST_DIR")
+    return train, test
+
+
+def _origin(clip: Path) -> tuple[Path, str]:
+    return clip.parent, clip.stem.partition(COPY_MARK)[0]
+
+
+def numbered(test: Classes, names: Iterable[str], root: Path) -> dict[int, list[Path]]:
+    """The clips to test, by where their class stands among the trained `names`."""
+    trained = {characters(name): number for number, name in enumerate(names)}
+    for name, clips in test.items():
+        if characters(name) not in trained:
+            raise InputError(f"{root / name}: this class was never trained; train it too, or remove it")
+        if not originals(clips):
+            raise InputError(f"{root / name}: holds only augmented copies; test on original recordings")
+        if copies := len(clips) - len(originals(clips)):
+            log.warning("%s: %d augmented copies are not tested", root / name, copies)
+    return {trained[characters(name)]: originals(clips) for name, clips in test.items()}

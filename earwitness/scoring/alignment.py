@@ -6,6 +6,13 @@ from math import inf
 
 from rapidfuzz.distance import Levenshtein
 
+from earwitness.errors import InputError
+
+MAX_LENGTH = 1_000_000  # of one utterance: memory is linear, but time is still quadratic
+_LONG = 1500  # below this, one call is quicker than windows
+_WINDOW = 256
+_RUN = 8  # hits in a row that make a safe place to cut
+
 Edit = tuple[str, int, int]  # "replace", "insert" or "delete"; position in the reference; in the hypothesis
 
 
@@ -75,4 +82,39 @@ class Alignment:
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Alignment:
     """An alignment with the fewest errors, in memory that grows only with the lengths."""
-    return Alignment(reference, hypothesis, Levenshtein.editops(reference, hypothesis).as_list())
+    return Alignment(reference, hypothesis, fewest_edits(reference, hypothesis))
+
+
+def fewest_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
+    if len(reference) < _LONG and len(hypothesis) < _LONG:
+        return Levenshtein.editops(reference, hypothesis).as_list()
+    if (longest := max(len(reference), len(hypothesis))) > MAX_LENGTH:
+        raise InputError(f"{longest:,} words or characters in one utterance; split it below {MAX_LENGTH:,}")
+    # Proving that a guess cannot be beaten takes a fifth of the time of finding the best path.
+    guess = _piecewise_edits(reference, hypothesis)
+    fewest = Levenshtein.distance(reference, hypothesis, score_cutoff=len(guess))
+    if fewest == len(guess):
+        return guess
+    return Levenshtein.editops(reference, hypothesis, score_hint=fewest).as_list()
+
+
+def _piecewise_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
+    """A valid alignment, nearly always a best one: a window at a time, cut inside long runs of hits."""
+    edits: list[Edit] = []
+    i = j = 0
+    width = _WINDOW
+    while True:
+        piece = Levenshtein.editops(reference[i : i + width], hypothesis[j : j + width])
+        found = piece.as_list()
+        if i + width >= len(reference) and j + width >= len(hypothesis):
+            return edits + [(kind, i + a, j + b) for kind, a, b in found]
+        # Near the window's far end the path is bent by the cut, so it is not trusted.
+        runs = (
+            run for run in piece.as_matching_blocks() if width // 2 < run.a + run.size and run.a < width * 0.8
+        )
+        run = max(runs, key=lambda run: run.size, default=None)
+        if run is None or run.size < _RUN:
+            width *= 4
+            continue
+        edits += [(kind, i + a, j + b) for kind, a, b in found if a <= run.a]
+        i, j, width = i + run.a + run.size // 2, j + run.b + run.size // 2, _WINDOW

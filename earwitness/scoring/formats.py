@@ -1,0 +1,195 @@
+"""Transcript files: what each format's lines mean."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from earwitness.errors import InputError
+from earwitness.files import read_lines
+
+FORMATS = ("lines", "kaldi", "trn", "jsonl", "stm")
+
+Record = tuple[str, int, str, str | None]  # id, line number, text, speaker
+Choices = list["str | list[Choices]"]  # stretches of text, and lists of alternatives
+
+ID_KEYS = (
+    "id",
+    "utt_id",
+    "utterance_id",
+    "utt",
+    "key",
+    "audio_filepath",
+    "audio",
+    "path",
+    "file",
+    "file_name",
+)
+_SPEAKER_KEYS = ("speaker", "speaker_id", "spk", "client_id", "recording_id", "recording")
+_TEXT_KEYS = ("text", "transcript", "transcription", "sentence")
+REFERENCE_KEYS = ("reference", "ref", *_TEXT_KEYS)
+# A recogniser's manifest often repeats the reference under "text", so that comes later.
+HYPOTHESIS_KEYS = ("pred_text", "hypothesis", "hyp", "prediction", *_TEXT_KEYS)
+_HEADER = re.compile(
+    rf"\s*[a-z_ -]*(id|file|name|path)\s+({'|'.join(REFERENCE_KEYS + HYPOTHESIS_KEYS)})\s*", re.I
+)
+_MAX_NESTING = 50
+
+
+class TimedWord(NamedTuple):
+    recording: str
+    channel: str
+    start: float  # seconds
+    duration: float
+    word: str
+
+
+class Segment(NamedTuple):
+    speaker: str
+    start: float  # seconds
+    end: float
+    text: str
+
+
+def is_comment(line: str) -> bool:
+    """Whether NIST's formats pass over this line."""
+    return not line or line.isspace() or line.lstrip().startswith(";;")
+
+
+def is_header(line: str) -> bool:
+    """Whether a line names the columns of an `<id> <text>` table."""
+    return _HEADER.fullmatch(line) is not None
+
+
+def kaldi_records(lines: Iterable[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if (fields := line.split(None, 1)) and not (number == 1 and is_header(line)):
+            yield fields[0], number, fields[1] if len(fields) > 1 else "", None
+
+
+def trn_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if not is_comment(line):
+            text, bracket, name = line.rstrip().rpartition("(")
+            if not (bracket and name.endswith(")") and name[:-1].split()):
+                raise InputError(f"{path}:{number}: no id; end each trn line with one, as in (spk1-001)")
+            yield name[:-1].split()[0], number, text, None  # Sphinx adds a score after the id
+
+
+def parse_json(line: str, where: str) -> dict[str, Any]:
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not valid JSON ({error}); put one object on each line") from error
+    if not isinstance(entry, dict):
+        raise InputError(f"{where}: not a JSON object; put one object on each line")
+    return entry
+
+
+def jsonl_records(
+    lines: Iterable[str], path: Path, id_key: str, text_keys: tuple[str, ...]
+) -> Iterator[Record]:
+    """The first object settles which key holds the text."""
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        entry = parse_json(line, f"{path}:{number}")
+        key = next((key for key in text_keys if key in entry), None)
+        if key is None or not isinstance(entry[key], str):
+            raise InputError(f"{path}:{number}: no text; give a string under {' or '.join(text_keys)}")
+        if not isinstance(entry.get(id_key), str | int):
+            raise InputError(f"{path}:{number}: no id; give a string or a whole number under {id_key}")
+        text_keys, name = (key,), str(entry[id_key])
+        speaker = next((str(entry[k]) for k in _SPEAKER_KEYS if entry.get(k) not in (None, "")), None)
+        if id_key == "audio_filepath" and "offset" in entry:  # one of several cuts of a recording
+            name, speaker = f"{name}@{_seconds(entry['offset'], f'{path}:{number}')}", speaker or name
+        yield name, number, entry[key], speaker
+
+
+def timed_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
+    """The lines of an stm or ctm file, each under the id `<recording> <channel>`."""
+    for number, line in enumerate(lines, 1):
+        if not is_comment(line):
+            if len(fields := line.split(None, 2)) < 3:
+                raise InputError(f"{path}:{number}: too few fields; start with recording, channel and times")
+            yield f"{fields[0]} {fields[1]}", number, fields[2], None
+
+
+def _seconds(field: Any, where: str) -> float:
+    try:
+        seconds = float(field)
+    except (ValueError, TypeError, OverflowError):
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise InputError(f"{where}: {str(field)[:40]!r} is not a time; give seconds, as in 1.25")
+    return seconds
+
+
+def stm_segment(record: Record, path: Path) -> Segment:
+    fields, where = record[2].split(), f"{path}:{record[1]}"
+    if len(fields) < 3:
+        raise InputError(
+            f"{where}: not an stm line; write <recording> <channel> <speaker> <start> <end> <text>"
+        )
+    start, end = _seconds(fields[1], where), _seconds(fields[2], where)
+    if end < start:
+        raise InputError(f"{where}: the segment ends before it starts; give its end, not its duration")
+    labelled = len(fields) > 3 and fields[3].startswith("<") and fields[3].endswith(">")
+    return Segment(fields[0], start, end, " ".join(fields[3 + labelled :]))
+
+
+def ctm_word(record: Record, path: Path) -> TimedWord:
+    fields, where = record[2].split(), f"{path}:{record[1]}"
+    if len(fields) < 3 or (len(fields) > 3 and not re.fullmatch(r"[-+.\de]+|<?na>?|nan", fields[3], re.I)):
+        raise InputError(
+            f"{where}: not a ctm line; write <recording> <channel> <start> <duration> <one word>"
+        )
+    recording, channel = record[0].split(" ")
+    return TimedWord(recording, channel, _seconds(fields[0], where), _seconds(fields[1], where), fields[2])
+
+
+def parse_choices(text: str, where: str) -> str | Choices:
+    """NIST text, in which `{ a / b }` offers alternatives and `@` is nothing. Plain text stays a string."""
+    text = re.sub(r"(?<![^\s{/])@(?![^\s}/])", " ", text)
+    if "{" not in text:
+        return text
+    groups: list[list[Choices]] = [[[]]]  # the alternatives of each open brace
+    for part in re.split(r"([{}/])", text):
+        if part == "{" and len(groups) < _MAX_NESTING:
+            groups.append([[]])
+        elif part == "/" and len(groups) > 1:
+            groups[-1].append([])
+        elif part == "}" and len(groups) > 1:
+            closed = groups.pop()
+            groups[-1][-1].append(closed)
+        elif groups[-1][-1] and isinstance(last := groups[-1][-1][-1], str):
+            groups[-1][-1][-1] = last + part
+        else:
+            groups[-1][-1].append(part)
+    if len(groups) > 1:
+        raise InputError(f"{where}: a brace is never closed; write alternatives as {{ a / b }}")
+    return groups[0][0]
+
+
+def by_id(records: list[Record], path: Path) -> Mapping[str, Record]:
+    found = {record[0]: record for record in records}
+    if len(found) < len(records):
+        name, number, *_ = next(record for record in records if found[record[0]] is not record)
+        raise InputError(
+            f"{path}:{found[name][1]}: id {name[:60]!r} is also on line {number}; "
+            "give each utterance its own, or use --format lines if there are no ids"
+        )
+    return found
+
+
+def read_kaldi(path: str | Path) -> dict[str, str]:
+    """The texts of an `<id> <text>` file, in its order."""
+    records = by_id(list(kaldi_records(read_lines(path))), Path(path))
+    return {name: record[2].strip() for name, record in records.items()}
+
+
+def read_ctm(path: str | Path) -> list[TimedWord]:
+    """The words of a ctm file, in its order."""
+    return [ctm_word(record, Path(path)) for record in timed_records(read_lines(path), Path(path))]

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def deltas(features: np.ndarray, reach: int = 2) -> np.ndarray:
-    """(T, d) -> (T, d) least-squares slopes over `reach` frames each side. The end frames repeat."""
+    """(T, ...) -> (T, ...) least-squares slopes over `reach` frames each side. The end frames repeat."""
     count = len(features)
     padded = features[np.arange(-reach, count + reach).clip(0, count - 1)]
     slopes = np.zeros(features.shape, np.result_type(features, np.float32))

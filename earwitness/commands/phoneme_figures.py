@@ -84,7 +84,7 @@ def draw(path: Path, model: Model, test: dict[int, list[Path]], counts: np.ndarr
         top, bottom = canvas.subfigures(2, height_ratios=(5, 3))
         plane, matrix = top.subplots(1, 2)
         for i, (number, mixture) in enumerate(shown.items()):
-            frames = np.concatenate(list(speech_features(test[number][:_CLIPS], model.rate, static=True)))
+            frames, _ = speech_features(test[number][:_CLIPS], model.rate, static=True)
             _scatter(plane, mixture, frames[:, :2], labels[number], f"C{i}")
         plane.set(**_AXES, title="Test frames, with each model's mean and standard deviation ellipse")
         plane.legend(prop={"family": families})

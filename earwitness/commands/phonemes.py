@@ -6,13 +6,13 @@ With --load, give a TEST_DIR to measure, or clips (or a folder of only clips) to
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from earwitness.audio.reading import audio_info
 from earwitness.commands import cli
 from earwitness.commands.phoneme_figures import draw
 from earwitness.commands.plotting import check_plot
@@ -21,8 +21,8 @@ from earwitness.errors import InputError
 from earwitness.files import bundled, check_output, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
-from earwitness.isolated.classes import Classes, characters, hold_out, load_classes, numbered
-from earwitness.isolated.clips import audio_files
+from earwitness.isolated.classes import characters, hold_out, load_classes, numbered
+from earwitness.isolated.clips import LowRateError, audio_files
 from earwitness.isolated.phonemes import Model
 
 EXAMPLE = """earwitness phonemes train test --plot figures.png --save sounds.npz
@@ -124,28 +124,33 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
         cli.note("no TEST_DIR, so %d of the %d clips are held out as tests", len(_clips(test)), len(clips))
     elif args.paths[0].samefile(args.paths[1]):
         cli.note("the test clips are the training clips, so the error rate is too low")
-    rate = common_rate(clips)
 
-    def train(classes: Classes) -> Model:
-        options = {"full": args.covariance == "full", "static": args.static, "seed": args.seed}
-        return phonemes.train(classes, rate, args.M, **options, workers=cli.workers(args))
+    def run(rate: int) -> dict[str, Any]:
+        full, workers = args.covariance == "full", cli.workers(args)
+        train = partial(
+            phonemes.train,
+            rate=rate,
+            components=args.M,
+            full=full,
+            static=args.static,
+            seed=args.seed,
+            workers=workers,
+        )
+        model = train(training)
+        result = _measure(args, model, test)
+        if args.save:
+            phonemes.save(train(everything) if held_out else model, args.save)
+        return result
 
-    model = train(training)
-    result = _measure(args, model, test)
-    if args.save:
-        phonemes.save(train(everything) if held_out else model, args.save)
-    return result
+    try:  # clips nearly always share a rate, and opening each twice would add a quarter to the run
+        return run(common_rate(clips[:1]))
+    except LowRateError:
+        return run(common_rate(clips))
 
 
 def _load(args: argparse.Namespace, clips: list[Path]) -> Model:
     _check_outputs(args, [args.load, *clips])
-    model = phonemes.load(args.load)
-    if narrow := [clip for clip in clips if audio_info(clip).rate < model.rate]:
-        raise InputError(
-            f"{narrow[0]}: its rate is under the model's {model.rate} Hz, so it lacks a band that the model "
-            "needs; train a model on clips at its rate"
-        )
-    return model
+    return phonemes.load(args.load)
 
 
 def measure_stored(args: argparse.Namespace) -> dict[str, Any]:

@@ -1,28 +1,38 @@
 """Short clips: finding them, reading them, and the speech in them."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from earwitness.audio.endpoints import DECIBEL, frame_levels, speech_frames
-from earwitness.audio.features import Recipe, count_frames, mfcc
-from earwitness.audio.reading import read_audio
+from earwitness.audio.endpoints import DECIBEL, SILENCE, frame_levels, speech_frames
+from earwitness.audio.features import Recipe, mfcc
+from earwitness.audio.reading import read_audio, resample
 from earwitness.corpus.layout import is_audio
 from earwitness.errors import InputError
 from earwitness.files import list_folder
 
-MAX_SECONDS = 30
+MIN_SECONDS, MAX_SECONDS = 0.03, 30
+Clip = tuple[np.ndarray, int]  # samples, and their rate
 _RECIPE = Recipe(hamming=True)
-# A clip is silent if it stays under this level, and its loudest frame is this near its median one.
-_FAINT, _FLAT = -50 * DECIBEL, 4 * DECIBEL
+# A clip is silent if it stays under this level, and its peak is this near its mean level.
+_FAINT, _FLAT = -50 * DECIBEL, 3 * DECIBEL
+# Opening a small file is many tiny calls. Threads that do so at once spend longer trading the GIL.
+_READING = threading.Lock()
+
+
+class LowRateError(InputError):
+    """A clip lacks the top of the band that is analysed."""
 
 
 @dataclass(frozen=True)
 class Analysis:
-    cepstra: np.ndarray  # (T, 13): log power under the peak's, then 12 MFCCs
-    speech: np.ndarray  # (T,) mask
+    """Clips side by side. Past its end, a clip repeats its last frame and has no speech."""
+
+    cepstra: np.ndarray  # (T, clips, 13): log power relative to the clip's peak, then 12 MFCCs
+    speech: np.ndarray  # (T, clips) mask
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -36,33 +46,46 @@ def audio_files(folder: Path) -> list[Path]:
     return found
 
 
-def read_clip(path: Path, rate: int | None = None, channel: int | None = None) -> tuple[np.ndarray, int]:
-    samples, rate = read_audio(path, rate, channel)
+def read_clips(paths: Sequence[Path], channel: int | None = None) -> list[Clip]:
+    with _READING:
+        return [_read_clip(path, channel) for path in paths]
+
+
+def _read_clip(path: Path, channel: int | None) -> Clip:
+    samples, rate = read_audio(path, channel=channel)
     if len(samples) > MAX_SECONDS * rate:
         raise InputError(f"{path}: lasts over {MAX_SECONDS} s; cut it into clips of one word or sound")
-    if len(samples) < _RECIPE.frame_seconds * rate:
-        raise InputError(f"{path}: lasts under {_RECIPE.frame_seconds} s; record it again or remove it")
+    if len(samples) < MIN_SECONDS * rate:
+        raise InputError(f"{path}: lasts under {MIN_SECONDS} s; record it again or remove it")
     return samples, rate
 
 
-def analyse(clips: Sequence[np.ndarray], rate: int, names: Sequence[object]) -> list[Analysis]:
-    """The MFCCs and the speech of each clip. Laid end to end, clips share the cost of each call."""
+def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object]) -> Analysis:
+    """The MFCCs and the speech of clips brought to `rate`. One call for many shares its fixed costs."""
+    for name, (_, own_rate) in zip(names, clips, strict=True):
+        if own_rate < rate:
+            raise LowRateError(f"{name}: {own_rate} Hz is under the model's {rate}; train on clips like it")
+    joined, starts, counts = _end_to_end([resample(*clip, rate) for clip in clips], rate)
+    time = np.arange(counts.max())[:, None]
+    frames, inside = starts + np.minimum(time, counts - 1), time < counts
+    cepstra, levels = mfcc(joined, rate, _RECIPE)[frames], frame_levels(joined, rate)[frames]
+    peak = levels.max(axis=0)
+    silent = (peak < _FAINT) & (peak - levels.mean(axis=0, where=inside) < _FLAT)
+    if silent.any():
+        raise InputError(f"{names[silent.argmax()]}: is silent; record it again or remove it")
+    # Vowels stand out of hiss in the plain level; fricatives stand out in the pre-emphasised one.
+    plain, emphasised = (speech_frames(np.where(inside, each, SILENCE)) for each in (levels, cepstra[..., 0]))
+    cepstra[..., 0] = np.maximum(levels - peak, -60 * DECIBEL)
+    return Analysis(cepstra, plain | emphasised)
+
+
+def _end_to_end(clips: Sequence[np.ndarray], rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One signal in which each clip starts a frame; those first frames; and each clip's whole frames."""
     length, step = _RECIPE.frame_samples(rate)
-    counts = [1 + (len(clip) - length) // step for clip in clips]  # whole frames only
-    starts = np.cumsum([0, *(count_frames(len(clip) + 1, step, step) for clip in clips)])
-    joined = np.zeros(starts[-1] * step, np.float32)
-    for start, clip in zip(starts * step, clips, strict=False):
+    sizes = np.array([len(clip) for clip in clips])
+    room = sizes // step + 1  # leaves a zero after each clip, for the next one's pre-emphasis
+    starts = np.cumsum(room) - room
+    joined = np.zeros(room.sum() * step, np.float32)
+    for start, clip in zip((starts * step).tolist(), clips, strict=True):
         joined[start : start + len(clip)] = clip
-    cepstra, levels = mfcc(joined, rate, _RECIPE), frame_levels(joined, rate)
-    spans = (slice(start, start + count) for start, count in zip(starts, counts, strict=False))
-    return [_analysis(cepstra[span], levels[span], name) for span, name in zip(spans, names, strict=True)]
-
-
-def _analysis(cepstra: np.ndarray, levels: np.ndarray, name: object) -> Analysis:
-    peak = levels.max()
-    if peak < _FAINT and peak - np.sort(levels)[len(levels) // 10] < _FLAT:
-        raise InputError(f"{name}: is silent; record it again or remove it")
-    # Vowels stand out of hiss in the plain level; fricatives stand out of hum in the pre-emphasised one.
-    speech = speech_frames(levels) | speech_frames(cepstra[:, 0])
-    cepstra[:, 0] = np.maximum(levels - peak, -60 * DECIBEL)
-    return Analysis(cepstra, speech)
+    return joined, starts, 1 + (sizes - length) // step

@@ -15,7 +15,7 @@ from earwitness.gmm import em
 from earwitness.gmm.frames import Frames
 from earwitness.gmm.mixture import Mixture
 from earwitness.isolated.classes import Classes
-from earwitness.isolated.clips import analyse, read_clip
+from earwitness.isolated.clips import analyse, read_clips
 from earwitness.workers import LOCAL, Workers
 
 ARCHIVE = Archive("phoneme model", 1)
@@ -38,18 +38,25 @@ class Model:
         return self.mixtures[0].means.shape[1] == STATIC_WIDTH
 
 
-def speech_features(paths: Sequence[Path], rate: int, static: bool) -> Iterator[np.ndarray]:
-    """Each clip's frames of speech: 12 MFCCs, then (unless `static`) the level and 13 deltas."""
-    for start in range(0, len(paths), _BATCH):
-        batch = paths[start : start + _BATCH]
-        for clip in analyse([read_clip(path, rate)[0] for path in batch], rate, batch):
-            level, cepstra = clip.cepstra[:, :1], clip.cepstra[:, 1:]
-            frames = cepstra if static else np.hstack([cepstra, level, deltas(clip.cepstra, _DELTA_REACH)])
-            yield frames[clip.speech]
+def speech_features(paths: Sequence[Path], rate: int, static: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The frames of speech (12 MFCCs; unless `static`, the level and deltas too), and each clip's count."""
+    frames, counts = [], []
+    for batch in _batches(paths):
+        clips = analyse(read_clips(batch), rate, batch)
+        parts = [clips.cepstra[..., 1:]]
+        if not static:
+            parts += [clips.cepstra[..., :1], deltas(clips.cepstra, _DELTA_REACH)]
+        frames.append(np.concatenate(parts, axis=-1).swapaxes(0, 1)[clips.speech.T])
+        counts.append(clips.speech.sum(axis=0))
+    return np.concatenate(frames), np.concatenate(counts)
+
+
+def _batches(paths: Sequence[Path]) -> list[Sequence[Path]]:
+    return [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
 
 
 def _fit(paths: Sequence[Path], rate: int, static: bool, components: int, full: bool, seed: int) -> Mixture:
-    frames = Frames(np.concatenate(list(speech_features(paths, rate, static))))
+    frames = Frames(speech_features(paths, rate, static)[0])
     try:
         start = em.initial(frames, components, seed, full)
     except InputError as error:
@@ -76,8 +83,8 @@ def train(
 
 
 def _joint(model: Model, paths: Sequence[Path]) -> np.ndarray:
-    clips = list(speech_features(paths, model.rate, model.static))
-    frames, starts = Frames(np.concatenate(clips)), np.cumsum([0, *map(len, clips[:-1])])
+    values, counts = speech_features(paths, model.rate, model.static)
+    frames, starts = Frames(values), np.cumsum(counts) - counts
     likelihoods = [
         np.add.reduceat(frames.frame_log_likelihoods(mixture), starts) for mixture in model.mixtures
     ]
@@ -86,8 +93,7 @@ def _joint(model: Model, paths: Sequence[Path]) -> np.ndarray:
 
 def score(model: Model, paths: Sequence[Path], workers: Workers = LOCAL) -> Iterator[np.ndarray]:
     """For each clip, log p(clip | class) + log p(class), (classes,). The MAP decision is its argmax."""
-    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    for joint in workers.map(partial(_joint, model), batches, "recognising"):
+    for joint in workers.map(partial(_joint, model), _batches(paths), "recognising"):
         yield from joint
 
 

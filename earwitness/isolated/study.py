@@ -16,11 +16,11 @@ import numpy as np
 
 from earwitness.audio.deltas import with_deltas
 from earwitness.audio.endpoints import endpoints
-from earwitness.audio.reading import audio_info, resample
+from earwitness.audio.reading import audio_info
 from earwitness.corpus.features import common_rate
 from earwitness.files import natural_key
 from earwitness.isolated import vectors
-from earwitness.isolated.clips import Analysis, analyse, read_clip
+from earwitness.isolated.clips import analyse, read_clips
 from earwitness.isolated.digits import Recording
 from earwitness.isolated.neighbours import Neighbours
 from earwitness.workers import LOCAL, Workers
@@ -51,9 +51,9 @@ class Result:
     by_person: dict[str, float]
 
 
-def warping_features(clip: Analysis) -> np.ndarray:
+def warping_features(cepstra: np.ndarray, speech: np.ndarray) -> np.ndarray:
     """(T, 39) from the start of the word to its end."""
-    cepstra = clip.cepstra[endpoints(clip.speech)]
+    cepstra = cepstra[endpoints(speech)]
     return with_deltas(cepstra - _MEAN_SHARE * cepstra.mean(axis=0), 2) * _WEIGHTS
 
 
@@ -62,11 +62,10 @@ def extract(paths: Sequence[Path], kinds: Collection[Kind], rate: int, speech_ra
     parts: dict[Kind, list[np.ndarray]] = {kind: [] for kind in KINDS}
     for start in range(0, len(paths), _BATCH):
         batch = paths[start : start + _BATCH]
-        clips = [read_clip(path, channel=0) for path in batch]
-        names = [f"{path} (left channel)" for path in batch]
-        analyses = analyse([resample(*clip, speech_rate) for clip in clips], speech_rate, names)
+        clips = read_clips(batch, channel=0)
+        analysis = analyse(clips, speech_rate, [f"{path} (left channel)" for path in batch])
         if DTW in kinds:
-            parts[DTW] += map(warping_features, analyses)
+            parts[DTW] += map(warping_features, analysis.cepstra.swapaxes(0, 1), analysis.speech.T)
         signals = np.array([vectors.resize(samples) for samples, _ in clips])
         parts[RAW].append(signals)
         for window in {window for _, window in kinds if window}:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
@@ -12,6 +13,7 @@ MAX_LENGTH = 1_000_000  # of one utterance: memory is linear, but time is still 
 _LONG = 1500  # below this, one call is quicker than windows
 _WINDOW = 256
 _RUN = 8  # hits in a row that make a safe place to cut
+_editops: Any = Levenshtein.editops  # its stubs mix up the types of editops and opcodes
 
 Edit = tuple[str, int, int]  # "replace", "insert" or "delete"; position in the reference; in the hypothesis
 
@@ -79,6 +81,11 @@ class Alignment:
             i, j = at_reference + (kind != "insert"), at_hypothesis + (kind != "delete")
         yield from zip(range(i, len(self.reference)), range(j, len(self.hypothesis)), strict=True)
 
+    def columns(self) -> list[tuple[str, str]]:
+        """Every column as (said, heard). A gap is the empty string."""
+        said, heard = self.reference, self.hypothesis
+        return [("" if i is None else said[i], "" if j is None else heard[j]) for i, j in self.pairs()]
+
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Alignment:
     """An alignment with the fewest errors, in memory that grows only with the lengths."""
@@ -87,7 +94,7 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Alignment:
 
 def fewest_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
     if len(reference) < _LONG and len(hypothesis) < _LONG:
-        return Levenshtein.editops(reference, hypothesis).as_list()
+        return _editops(reference, hypothesis).as_list()
     if (longest := max(len(reference), len(hypothesis))) > MAX_LENGTH:
         raise InputError(f"{longest:,} words or characters in one utterance; split it below {MAX_LENGTH:,}")
     # Proving that a guess cannot be beaten takes a fifth of the time of finding the best path.
@@ -95,7 +102,7 @@ def fewest_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Ed
     fewest = Levenshtein.distance(reference, hypothesis, score_cutoff=len(guess))
     if fewest == len(guess):
         return guess
-    return Levenshtein.editops(reference, hypothesis, score_hint=fewest).as_list()
+    return _editops(reference, hypothesis, score_hint=fewest).as_list()
 
 
 def _piecewise_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Edit]:
@@ -104,7 +111,7 @@ def _piecewise_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> lis
     i = j = 0
     width = _WINDOW
     while True:
-        piece = Levenshtein.editops(reference[i : i + width], hypothesis[j : j + width])
+        piece = _editops(reference[i : i + width], hypothesis[j : j + width])
         found = piece.as_list()
         if i + width >= len(reference) and j + width >= len(hypothesis):
             return edits + [(kind, i + a, j + b) for kind, a, b in found]

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Segment(NamedTuple):
     start: float  # seconds
     end: float
     text: str
+    line: int
 
 
 def is_comment(line: str) -> bool:
@@ -66,7 +67,7 @@ def is_header(line: str) -> bool:
 def kaldi_records(lines: Iterable[str]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         if (fields := line.split(None, 1)) and not (number == 1 and is_header(line)):
-            yield fields[0], number, fields[1] if len(fields) > 1 else "", None
+            yield fields[0], number, fields[1].rstrip() if len(fields) > 1 else "", None
 
 
 def trn_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
@@ -137,7 +138,7 @@ def stm_segment(record: Record, path: Path) -> Segment:
     if end < start:
         raise InputError(f"{where}: the segment ends before it starts; give its end, not its duration")
     labelled = len(fields) > 3 and fields[3].startswith("<") and fields[3].endswith(">")
-    return Segment(fields[0], start, end, " ".join(fields[3 + labelled :]))
+    return Segment(fields[0], start, end, " ".join(fields[3 + labelled :]), record[1])
 
 
 def ctm_word(record: Record, path: Path) -> TimedWord:
@@ -152,7 +153,8 @@ def ctm_word(record: Record, path: Path) -> TimedWord:
 
 def parse_choices(text: str, where: str) -> str | Choices:
     """NIST text, in which `{ a / b }` offers alternatives and `@` is nothing. Plain text stays a string."""
-    text = re.sub(r"(?<![^\s{/])@(?![^\s}/])", " ", text)
+    if "@" in text:
+        text = re.sub(r"(?<![^\s{/])@(?![^\s}/])", " ", text)
     if "{" not in text:
         return text
     groups: list[list[Choices]] = [[[]]]  # the alternatives of each open brace
@@ -173,21 +175,21 @@ def parse_choices(text: str, where: str) -> str | Choices:
     return groups[0][0]
 
 
-def by_id(records: list[Record], path: Path) -> Mapping[str, Record]:
-    found = {record[0]: record for record in records}
-    if len(found) < len(records):
-        name, number, *_ = next(record for record in records if found[record[0]] is not record)
+def texts_by_id(records: list[Record], path: Path) -> dict[str, str]:
+    texts = {record[0]: record[2] for record in records}
+    if len(texts) < len(records):
+        first: dict[str, int] = {}
+        name, number, *_ = next(record for record in records if first.setdefault(*record[:2]) != record[1])
         raise InputError(
-            f"{path}:{found[name][1]}: id {name[:60]!r} is also on line {number}; "
+            f"{path}:{number}: duplicate id {name[:60]!r}, first on line {first[name]}; "
             "give each utterance its own, or use --format lines if there are no ids"
         )
-    return found
+    return texts
 
 
 def read_kaldi(path: str | Path) -> dict[str, str]:
     """The texts of an `<id> <text>` file, in its order."""
-    records = by_id(list(kaldi_records(read_lines(path))), Path(path))
-    return {name: record[2].strip() for name, record in records.items()}
+    return texts_by_id(list(kaldi_records(read_lines(path))), Path(path))
 
 
 def read_ctm(path: str | Path) -> list[TimedWord]:

@@ -1,0 +1,77 @@
+"""Aligning every line of a corpus in the course's layout, holes and all."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from earwitness.corpus.layout import COPY_MARK, Speaker
+from earwitness.corpus.transcripts import read_transcripts
+from earwitness.errors import InputError
+from earwitness.files import natural_key
+from earwitness.scoring.alignment import Alignment
+from earwitness.scoring.evaluation import Tally
+from earwitness.scoring.rules import Rules, as_lists
+
+log = logging.getLogger(__name__)
+
+_COURSE_ORDER = {"Kaldi": 0, "Google": 1}
+
+
+class ScoredLine(NamedTuple):
+    speaker: str
+    system: str
+    position: str  # the line's <i>
+    alignment: Alignment
+
+
+def system_names(speakers: Sequence[Speaker]) -> list[str]:
+    names = {name for speaker in speakers for name in speaker.systems}
+    return sorted(names, key=lambda name: (_COURSE_ORDER.get(name, 2), natural_key(name)))
+
+
+def score_speaker(speaker: Speaker, systems: Sequence[str], rules: Rules) -> Iterator[ScoredLine]:
+    """By line, then by system. What is left out is logged."""
+    reference = read_transcripts(speaker)
+    if not reference:
+        log.warning("%s: left out, as transcripts.txt is empty or missing", speaker.name)
+        return
+    indices = sorted((index for index in reference if COPY_MARK not in index), key=natural_key)
+    if copies := len(reference) - len(indices):
+        log.warning("%s: %d augmented copies left out", speaker.name, copies)
+    heard = {}
+    for system in systems:
+        if not (lines := read_transcripts(speaker, system)):
+            log.warning("%s: left out for %s, whose file is empty or missing", speaker.name, system)
+            continue
+        heard[system] = {index: line.text for index, line in lines.items()}
+        if missing := [index for index in indices if index not in lines]:
+            log.warning(
+                "%s: %s lacks line %s, counted as deletions", speaker.name, system, ", ".join(missing)
+            )
+        if extra := [index for index in lines if index not in reference]:
+            log.warning(
+                "%s: %s's line %s left out, as it has no reference", speaker.name, system, ", ".join(extra)
+            )
+    for index in indices:
+        for system, texts in heard.items():
+            try:
+                alignment = rules.align(reference[index].text, texts.get(index, ""))
+            except InputError as error:
+                raise InputError(f"{speaker.systems[system]}: line {index}: {error}") from error
+            yield ScoredLine(speaker.name, system, index, alignment)
+
+
+def tally(system: str, lines: Sequence[ScoredLine]) -> Tally:
+    """One system's errors over these lines."""
+    own = [line for line in lines if line.system == system]
+    found = Tally(system)
+    found.add([line.position for line in own], as_lists([line.alignment for line in own]))
+    return found
+
+
+def shared_lines(a: str, b: str, lines: Sequence[ScoredLine]) -> tuple[Tally, Tally, list[str]]:
+    """Two systems' errors on the speakers that both have, and the speaker of each line."""
+    first, second = ({line.speaker for line in lines if line.system == system} for system in (a, b))
+    both = first & second
+    shared = [line for line in lines if line.speaker in both]
+    return tally(a, shared), tally(b, shared), [line.speaker for line in shared if line.system == a]

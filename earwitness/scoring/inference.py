@@ -1,0 +1,110 @@
+"""Telling a transcript's format from its first lines. What could be read two ways is refused."""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from os.path import commonprefix
+from pathlib import Path
+
+from earwitness.errors import InputError
+from earwitness.scoring.formats import is_comment, is_header
+
+log = logging.getLogger(__name__)
+
+_TIME = r"\s+-?\d+(?:\.\d*)?"
+_SHAPES = {
+    "jsonl": re.compile(r'\s*[\[{]\s*[{"]|\s*[\[{]\s*$').match,
+    "ctm": re.compile(rf"\s*\S+\s+\S+(?=.*\d\.\d){_TIME * 2}\s+\S+(?:\s+\S+){{0,3}}\s*$").match,
+    "stm": re.compile(rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)").match,
+    "trn": re.compile(r"\([^\s()]+( -?\d+)?\)\s*$").search,
+}
+_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*\d[\w./-]*"?[,;|][^\s\d]').match
+# A digit, an underscore, a file extension or a capital inside: but not a price, a time or 21st.
+_ID = re.compile(
+    r"(?![\d.,:]+(st|nd|rd|th|s|%)$|\d+[.,:]\d+$)[\w/.]\S*?(?<=[\d_])|\S+\.(wav|flac|mp3|sph)$"
+).match
+_MANY = 20  # this many different first words, the same on both sides, are no accident
+
+
+def shared_start(ids: Sequence[str]) -> str:
+    return commonprefix(ids)  # noqa: RUF071 (by character is what is wanted)
+
+
+def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
+    return sum(map(bool, map(test, texts))) / max(len(texts), 1)
+
+
+def _filled(head: Sequence[str]) -> list[str]:
+    return [line for line in head if not is_comment(line) and not is_header(line)]
+
+
+def _first_words(lines: Sequence[str]) -> list[str]:
+    return [line.split(None, 1)[0] for line in lines]
+
+
+def _ambiguous(path: Path) -> InputError:
+    return InputError(
+        f"{path}: cannot tell whether lines start with ids; give --format kaldi or --format lines"
+    )
+
+
+def _marked_format(path: Path, lines: Sequence[str]) -> str | None:
+    """The format that a file's name or punctuation shows, if any."""
+    if (suffix := path.suffix.lower()[1:]) in _SHAPES:
+        return suffix
+    if lines and _SHAPES["jsonl"](lines[0]):
+        return "jsonl"
+    if _share(_OTHER_TABLE, lines) > 0.5 or any(" --> " in line for line in lines[:4]):
+        raise InputError(
+            f"{path}: looks like a CSV table or subtitles; write `<id> <text>` lines, "
+            "or give --format lines to score all of it as words"
+        )
+    return next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
+
+
+def _has_ids(path: Path, lines: Sequence[str]) -> bool:
+    firsts = _first_words(lines)
+    seconds = [fields[1] for line in lines if len(fields := line.split(None, 2)) > 1]
+    distinct = len(set(firsts)) == len(firsts) > 1
+    if not seconds:
+        return False
+    if distinct and (
+        all(line.startswith(first + "\t") for first, line in zip(firsts, lines, strict=True))
+        or all("-" in first[1:] for first in firsts)
+        or len(shared_start(firsts)) >= 3
+    ):
+        return True
+    share = _share(_ID, firsts)
+    numeric = _share(str.isdecimal, firsts) > 0.5
+    spoken_digits = numeric and (
+        _share(str.isdecimal, seconds) > 0.5 or (len(lines) == 1 and len(firsts[0]) < 5)
+    )
+    if spoken_digits or 0.5 < share < 0.9:
+        raise _ambiguous(path)
+    return share > 0.5
+
+
+def _check_first_words(path: Path, reference: Sequence[str], hypothesis: Sequence[str]) -> None:
+    """Ids can be plain words, such as names. Then each is used once, and the two sides share them."""
+    said, heard = _first_words(reference), _first_words(hypothesis)
+    if len(set(said)) == len(said) > 1 and sorted(said) == sorted(heard):
+        if said != heard or (len(said) >= _MANY and any(len(line.split()) > 1 for line in reference)):
+            raise _ambiguous(path)
+        log.warning("%s: first words are scored; if they are ids, give --format kaldi", path)
+
+
+def infer_formats(paths: Sequence[Path], heads: Sequence[Sequence[str]]) -> list[str]:
+    """The format of the reference and of each hypothesis."""
+    reference, *hypotheses = map(_filled, heads)
+    formats = [_marked_format(paths[0], reference) or ("kaldi" if _has_ids(paths[0], reference) else "lines")]
+    for path, lines in zip(paths[1:], hypotheses, strict=True):
+        found = _marked_format(path, lines)
+        if formats[0] == "lines":
+            if found or _has_ids(path, lines):
+                raise InputError(
+                    f"{path}: seems to have ids, but {paths[0]} has none; "
+                    "give both ids, or use --format lines to score every word"
+                )
+            _check_first_words(path, reference, lines)
+        formats.append(found or {"lines": "lines", "stm": "ctm"}.get(formats[0], "kaldi"))
+    return formats

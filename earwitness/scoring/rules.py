@@ -1,0 +1,97 @@
+"""How two texts become an alignment: the normaliser, the unit and the costs together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from earwitness.errors import InputError
+from earwitness.scoring.alignment import Alignment, Edit, align, fewest_edits
+from earwitness.scoring.formats import Choices
+from earwitness.scoring.normalize import Normalizer, normalizer
+from earwitness.scoring.standard import is_unspaced
+
+UNITS = ("word", "char")
+COSTS = {"unit": (1, 1), "sclite": (4, 3)}  # of a substitution; of an insertion or deletion
+
+Text = str | Choices
+# Many alignments as three parallel lists, which saves making an object for each.
+Aligned = tuple[list[Sequence[str]], list[Sequence[str]], list[Sequence[Edit]]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    normalize: str | None = None  # standard; but none at sclite's costs, as that tool scores words as written
+    unit: str = "word"
+    costs: str = "unit"
+    language: str | None = None
+    drop_fillers: bool = False
+
+    def __post_init__(self) -> None:
+        if self.normalize is None:
+            as_written = self.costs == "sclite" and not self.language
+            object.__setattr__(self, "normalize", "none" if as_written else "standard")
+        for name, value, allowed in [("unit", self.unit, UNITS), ("costs", self.costs, COSTS)]:
+            if value not in allowed:
+                raise InputError(f"unknown {name} {value!r}; choose from {', '.join(allowed)}")
+        self.words("")  # checks the other options
+
+    @cached_property
+    def words(self) -> Normalizer:
+        split = normalizer(str(self.normalize), self.language, self.drop_fillers)
+        return _caseless if (self.normalize, self.costs) == ("none", "sclite") else split
+
+    def characters(self, text: str) -> str:
+        return self._join(self.words(text))
+
+    def _join(self, words: Sequence[str]) -> str:
+        """One space between words, but none where the normaliser cut up a script that has no spaces."""
+        text = " ".join(words)
+        if text.isascii() or self.normalize in ("none", "handout"):
+            return text
+        loose = [is_unspaced(word[0]) for word in words]
+        return "".join(
+            " " * (i > 0 and not (loose[i - 1] or loose[i])) + word for i, word in enumerate(words)
+        )
+
+    def align(self, reference: Text, hypothesis: Text) -> Alignment:
+        split = self.words if self.unit == "word" else self.characters
+        plain = isinstance(reference, str) and isinstance(hypothesis, str)
+        if self.costs == "unit" and isinstance(reference, str) and isinstance(hypothesis, str):
+            return align(split(reference), split(hypothesis))
+        from earwitness.scoring.lattice import align_choices
+
+        if plain or self.unit == "word":
+            return align_choices(reference, hypothesis, split, COSTS[self.costs])
+        by_word = align_choices(
+            reference, hypothesis, self.words, COSTS[self.costs]
+        )  # picks the alternatives
+        said, heard = self._join(by_word.reference), self._join(by_word.hypothesis)
+        return (
+            align(said, heard) if self.costs == "unit" else align_choices(said, heard, str, COSTS[self.costs])
+        )
+
+    def align_all(self, references: Sequence[Text], systems: Sequence[Sequence[Text]]) -> Iterator[Aligned]:
+        """What `align` gives for each system's texts, with no Python call a pair where that can be done."""
+        if self.costs == "unit" and all(list not in map(type, texts) for texts in (references, *systems)):
+            split: Any = self.words if self.unit == "word" else self.characters
+            said = list(map(split, references))
+            for texts in systems:
+                heard = list(map(split, texts))
+                yield said, heard, list(map(fewest_edits, said, heard))
+        else:
+            for texts in systems:
+                yield as_lists(list(map(self.align, references, texts)))
+
+
+def as_lists(found: Sequence[Alignment]) -> Aligned:
+    return (
+        [each.reference for each in found],
+        [each.hypothesis for each in found],
+        [each.edits for each in found],
+    )
+
+
+def _caseless(text: str) -> list[str]:
+    """sclite ignores the case of ASCII letters, and only of those."""
+    return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass").split()

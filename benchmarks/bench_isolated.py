@@ -21,6 +21,7 @@ from earwitness.isolated.study import study
 RATE = 8000
 SCALE = {"small": 1, "usual": 10, "large": 100}
 VECTORS = ("raw", "cepstrum", "mfcc")
+run = partial(time_command, repeats=2)
 _read = cache(read_audio)
 
 
@@ -32,7 +33,7 @@ def write_variant(source: Path, path: Path, rng: np.random.Generator) -> None:
 
 def timed(function: Callable[[], Any]) -> tuple[Timing, Any]:
     results = []
-    return time_function(lambda: results.append(function())), results[-1]
+    return time_function(lambda: results.append(function()), 3), results[-1]
 
 
 def knn_rows(size: str, folder: Path) -> Iterator[Row]:
@@ -42,23 +43,19 @@ def knn_rows(size: str, folder: Path) -> Iterator[Row]:
         write_variant(source, folder / f"{digit}_{person}_{take}.wav", rng)
     clips, command = f"{120 * SCALE[size]:,} clips", ["-m", "earwitness", "knn", folder]
     if size == "large":
-        yield Row("`knn` with DTW, command", clips, time_command(command))
+        yield Row("`knn` with DTW, command", clips, run(command))
         return
     name, peer = "librosa + scikit-learn", [knn_librosa.__file__, folder]
     ours, results = timed(lambda: study(load_recordings(folder), VECTORS))
     theirs, expected = timed(lambda: knn_librosa.study(folder, dtw=False))
     gap = max(abs(r.accuracy - expected[r.task, r.features, r.window, 1]) for r in results if r.k == 1)
     yield Row("`knn` without DTW, function", clips, ours, name, theirs, f"1-NN accuracies within {gap:.1%}")
-    theirs = time_command(peer)
-    yield Row(
-        "`knn` without DTW, command", clips, time_command([*command, "--features", *VECTORS]), name, theirs
-    )
+    theirs = run(peer)
+    yield Row("`knn` without DTW, command", clips, run([*command, "--features", *VECTORS]), name, theirs)
     if size == "small":
-        yield Row(
-            "`knn` with DTW, command", clips, time_command(command), name, time_command([*peer, "--dtw"])
-        )
+        yield Row("`knn` with DTW, command", clips, run(command), name, run([*peer, "--dtw"]))
     else:
-        yield Row("`knn` with DTW, command", clips, time_command(command), remark="see all-pairs DTW")
+        yield Row("`knn` with DTW, command", clips, run(command), remark="see all-pairs DTW")
 
 
 def dtw_row(size: str) -> Row:
@@ -104,10 +101,10 @@ def phoneme_rows(size: str, folder: Path) -> Iterator[Row]:
         yield Row("`phonemes`, function", clips, ours, name, theirs, f"PER {found:.1%}; peer {expected:.1%}")
     for covariance, components in (("diag", 64), ("full", 8))[: 1 if size == "large" else 2]:
         flags = ["-M", components, "--covariance", covariance]
-        ours = time_command(["-m", "earwitness", "phonemes", train, test, *flags])
+        ours = run(["-m", "earwitness", "phonemes", train, test, *flags])
         peer = [phonemes_sklearn.__file__, train, test, components, covariance]
         row = partial(Row, f"`phonemes`, M = {components} {covariance}, command", clips, ours)
-        yield row() if size == "large" else row(name, time_command(peer))
+        yield row() if size == "large" else row(name, run(peer))
 
 
 def rows(size: str) -> Iterator[Row]:

@@ -9,7 +9,6 @@ SILENCE = float(np.log(LEAST_POWER))  # the level of a constant
 _PADDING = 60 * DECIBEL  # this far under the peak is not the background that speech competes with
 _STEADY, _STEADY_FRAMES = 2 * DECIBEL, 10  # a background holds its level this well, for this long
 _SHORTEST = 5  # frames of a sound; a click touches three
-_BESIDE = 10  # frames
 _PIECES = 5  # of a frame
 _BLOCK = 1024  # frames that fit the cache together
 
@@ -30,7 +29,7 @@ def frame_levels(samples: np.ndarray, rate: int) -> np.ndarray:
 
 
 def speech_frames(levels: np.ndarray, depth: float = 35, margin: float = 4) -> np.ndarray:
-    """Mask of the sounds within `depth` dB of the peak and `margin` dB over the background.
+    """Mask of the sounds within `depth` dB of the peak and at least `margin` dB over the background.
 
     `levels` is natural log power: `frame_levels`, or column 0 of MFCCs. It is (T,), or (T, clips)
     padded with SILENCE. Only a clip of digital silence has no speech.
@@ -46,10 +45,10 @@ def speech_frames(levels: np.ndarray, depth: float = 35, margin: float = 4) -> n
     # In a tightly cut clip the quietest frames are speech. Unlike a background, they are not steady.
     steady = (np.abs(levels - background) < _STEADY).sum(axis=0) >= _STEADY_FRAMES
     noisy = steady & (peak > background + 1.5 * margin * DECIBEL)
-    loud = heard & (levels >= peak - depth * DECIBEL) & ~(noisy & (levels < background + margin * DECIBEL))
-    # Noise swells too, so a faint sound counts only beside a clear one.
-    clear = ~noisy | (levels >= np.minimum(peak, background + 2 * margin * DECIBEL))
-    lasting = loud & (_nearby(loud, _SHORTEST - 1) >= _SHORTEST) & (_nearby(clear, _BESIDE) > 0)
+    # Where there is room, a wider margin keeps out noise that swells.
+    above = background + np.maximum(margin * DECIBEL, (peak - background) / 4)
+    loud = heard & (levels >= peak - depth * DECIBEL) & (~noisy | (levels >= above))
+    lasting = loud & (_nearby(loud, _SHORTEST - 1) >= _SHORTEST)
     return np.where(lasting.any(axis=0), heard & (_nearby(lasting, 1) > 0), loud)
 
 

@@ -22,8 +22,8 @@ from earwitness.files import bundled, check_output, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
 from earwitness.isolated.classes import characters, hold_out, load_classes, numbered
-from earwitness.isolated.clips import LowRateError, audio_files
-from earwitness.isolated.phonemes import Model
+from earwitness.isolated.clips import audio_files
+from earwitness.isolated.phonemes import LowRateError, Model
 
 EXAMPLE = """earwitness phonemes train test --plot figures.png --save sounds.npz
 earwitness phonemes --load sounds.npz new.wav"""

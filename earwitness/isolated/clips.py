@@ -23,10 +23,6 @@ _FAINT, _FLAT = -50 * DECIBEL, 3 * DECIBEL
 _READING = threading.Lock()
 
 
-class LowRateError(InputError):
-    """A clip lacks the top of the band that is analysed."""
-
-
 @dataclass(frozen=True)
 class Analysis:
     """Clips side by side. Past its end, a clip repeats its last frame and has no speech."""
@@ -62,9 +58,6 @@ def _read_clip(path: Path, channel: int | None) -> Clip:
 
 def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object]) -> Analysis:
     """The MFCCs and the speech of clips brought to `rate`. One call for many shares its fixed costs."""
-    for name, (_, own_rate) in zip(names, clips, strict=True):
-        if own_rate < rate:
-            raise LowRateError(f"{name}: {own_rate} Hz is under the model's {rate}; train on clips like it")
     joined, starts, counts = _end_to_end([resample(*clip, rate) for clip in clips], rate)
     time = np.arange(counts.max())[:, None]
     frames, inside = starts + np.minimum(time, counts - 1), time < counts

@@ -26,6 +26,10 @@ _DELTA_REACH = 3  # frames
 _BATCH = 128  # clips
 
 
+class LowRateError(InputError):
+    """A clip lacks the top of the band that a model describes."""
+
+
 @dataclass(frozen=True)
 class Model:
     names: tuple[str, ...]
@@ -42,7 +46,11 @@ def speech_features(paths: Sequence[Path], rate: int, static: bool) -> tuple[np.
     """The frames of speech (12 MFCCs; unless `static`, the level and deltas too), and each clip's count."""
     frames, counts = [], []
     for batch in _batches(paths):
-        clips = analyse(read_clips(batch), rate, batch)
+        audio = read_clips(batch)
+        for path, (_, own) in zip(batch, audio, strict=True):
+            if own < rate:
+                raise LowRateError(f"{path}: {own} Hz is under the model's {rate}; train on clips like it")
+        clips = analyse(audio, rate, batch)
         parts = [clips.cepstra[..., 1:]]
         if not static:
             parts += [clips.cepstra[..., :1], deltas(clips.cepstra, _DELTA_REACH)]

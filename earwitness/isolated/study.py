@@ -17,7 +17,6 @@ import numpy as np
 from earwitness.audio.deltas import with_deltas
 from earwitness.audio.endpoints import endpoints
 from earwitness.audio.reading import audio_info
-from earwitness.corpus.features import common_rate
 from earwitness.files import natural_key
 from earwitness.isolated import vectors
 from earwitness.isolated.clips import analyse, read_clips
@@ -30,6 +29,7 @@ RAW: Kind = ("raw", None)
 DTW: Kind = ("dtw", None)
 KINDS = (RAW, *((name, window) for name in ("cepstrum", "mfcc") for window in vectors.WINDOWS), DTW)
 FEATURES = tuple(dict(KINDS))
+_DTW_RATE = 8000  # Hz: the telephone band, which every recording has
 _BLOCK = 256  # clips
 _BATCH = 32  # clips whose spectra fit the cache together
 
@@ -57,13 +57,13 @@ def warping_features(cepstra: np.ndarray, speech: np.ndarray) -> np.ndarray:
     return with_deltas(cepstra - _MEAN_SHARE * cepstra.mean(axis=0), 2) * _WEIGHTS
 
 
-def extract(paths: Sequence[Path], kinds: Collection[Kind], rate: int, speech_rate: int) -> dict[Kind, Any]:
-    """For each kind, the clips' vectors (clips, d); for DTW, a list of their sequences."""
+def extract(paths: Sequence[Path], kinds: Collection[Kind], rate: int) -> dict[Kind, Any]:
+    """For each kind, the clips' vectors (clips, d); for DTW, their sequences. `rate` sets the mel bands."""
     parts: dict[Kind, list[np.ndarray]] = {kind: [] for kind in KINDS}
     for start in range(0, len(paths), _BATCH):
         batch = paths[start : start + _BATCH]
         clips = read_clips(batch, channel=0)
-        analysis = analyse(clips, speech_rate, [f"{path} (left channel)" for path in batch])
+        analysis = analyse(clips, _DTW_RATE, [f"{path} (left channel)" for path in batch])
         if DTW in kinds:
             parts[DTW] += map(warping_features, analysis.cepstra.swapaxes(0, 1), analysis.speech.T)
         signals = np.array([vectors.resize(samples) for samples, _ in clips])
@@ -79,7 +79,7 @@ def _extract_all(
     paths: Sequence[Path], kinds: Sequence[Kind], folder: Path, workers: Workers
 ) -> dict[Kind, list[Any]]:
     """For each kind, its blocks: files of centred vectors in `folder`, or lists of sequences."""
-    task = partial(extract, kinds=kinds, rate=audio_info(paths[0]).rate, speech_rate=common_rate(paths))
+    task = partial(extract, kinds=kinds, rate=audio_info(paths[0]).rate)
     batches = [paths[start : start + _BLOCK] for start in range(0, len(paths), _BLOCK)]
     blocks: dict[Kind, list[Any]] = {kind: [] for kind in kinds}
     centres = {}

@@ -50,7 +50,7 @@ def test_agrees_with_scikit_learn_across_tiles(rows, digits, monkeypatch, task):
     people, spoken = (np.array([path.name[i] for path in paths]) for i in (0, 1))
     labels, groups = (spoken, people) if task == "digit" else (people, spoken)
     figures = rows(digits, "-k", 1, "--features", "raw", "cepstrum", "mfcc")
-    for kind, x in study.extract(paths, study.KINDS[:-1], 8000, 8000).items():
+    for kind, x in study.extract(paths, study.KINDS[:-1], 8000).items():
         guesses = cross_val_predict(KNeighborsClassifier(1), x, labels, groups=groups, cv=LeaveOneGroupOut())
         right, row = guesses == labels, figures[task, *kind, 1]
         assert row["accuracy"] == right.mean()

@@ -105,13 +105,23 @@ def _pull(transpose: np.ndarray, block: int, slopes: np.ndarray, t: int) -> Lane
     r = z = n = splat(0)
     for j in range(rows):
         a, b, c = _gates(transpose, (block * rows + j) * ROW)
-        r, z, n = r + splat(slopes[t, 0, j]) * a, z + splat(slopes[t, 1, j]) * b, n + splat(slopes[t, 2, j]) * c
+        r, z, n = (
+            r + splat(slopes[t, 0, j]) * a,
+            z + splat(slopes[t, 1, j]) * b,
+            n + splat(slopes[t, 2, j]) * c,
+        )
     return r + z + n
 
 
 @kernel
 def _retreat(
-    count: int, UT: np.ndarray, h: np.ndarray, tape: np.ndarray, each: np.ndarray, dh: np.ndarray, slopes: Pair
+    count: int,
+    UT: np.ndarray,
+    h: np.ndarray,
+    tape: np.ndarray,
+    each: np.ndarray,
+    dh: np.ndarray,
+    slopes: Pair,
 ) -> None:
     """Carry the state's gradient `dh` back through a chunk, adding `each` at every frame.
 

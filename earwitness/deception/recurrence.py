@@ -92,10 +92,12 @@ class _FusedGRU(torch.autograd.Function):
 
         def gather(at: slice) -> kernels.Pair:
             sums = np.zeros_like(weights[0]), np.zeros_like(weights[1])
-            kernels.backward(x[at], lengths[at], weights, mean, starts[at], d_out[at], transposes, sums, d_x[at])
+            kernels.backward(
+                x[at], lengths[at], weights, mean, starts[at], d_out[at], transposes, sums, d_x[at]
+            )
             return sums
 
-        dW, dU = (_unblock(sum(side), hidden) for side in zip(*spread(gather, parts), strict=True))
+        dW, dU = (_unblock(np.sum(side, axis=0), hidden) for side in zip(*spread(gather, parts), strict=True))
         d_parameters = dW[:, 1 : 1 + width], dU[:, 1 : 1 + hidden], dW[:, 0], dU[:, 0]
         d_inputs = torch.from_numpy(d_x[..., :width]).transpose(0, 1) if ctx.needs_input_grad[0] else None
         return d_inputs, None, None, *(torch.from_numpy(each.copy()) for each in d_parameters)

@@ -1,0 +1,83 @@
+"""`--load`: label recordings with a kept GRU."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.commands import cli
+from earwitness.commands.detection.report import CAUTION, closing
+from earwitness.corpus.features import FeatureReader
+from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, load_speaker
+from earwitness.corpus.transcripts import read_transcripts
+from earwitness.deception.examples import CLASS_NAMES
+from earwitness.deception.metrics import majority_baseline
+from earwitness.errors import InputError
+from earwitness.files import list_folder
+from earwitness.workers import Workers
+
+
+def main(args: argparse.Namespace, paths: Sequence[Path], load_model: Callable[[], type]) -> None:
+    from earwitness.audio.reading import audio_info
+    from earwitness.deception.detector import Checkpoint
+
+    checkpoint = Checkpoint.load(args.load)
+    try:
+        detector = checkpoint.detector(load_model())
+    except InputError as error:
+        raise InputError(f"{args.load}: {error}") from error
+    if not (found := [each for path in paths for each in _recordings(path)]):
+        raise InputError(f"{paths[0]}: no audio or {FEATURE_SUFFIX} files; give recordings to label")
+    utterances = [utterance for utterance, _ in found]
+    for each in utterances:
+        if not each.features and (rate := audio_info(each.path).rate) < checkpoint.rate:
+            cli.note(
+                "%s: at %d Hz it lacks sounds of the %d Hz training audio", each.path, rate, checkpoint.rate
+            )
+    read, workers = (
+        FeatureReader(checkpoint.rate, len(checkpoint.centre)),
+        Workers(args.jobs, None, cli.progress),
+    )
+    scores = np.concatenate(
+        list(workers.map(lambda each: detector.scores([read(each)]), utterances, "labelling"))
+    )
+    rows = [
+        {
+            "path": str(each.path),
+            "label": CLASS_NAMES[int(score > 0)],
+            "lie_probability": (1 + np.tanh(score / 2)) / 2,
+        }
+        for each, score in zip(utterances, scores, strict=True)
+    ]
+    unseen = [
+        (lie, score > 0)
+        for (each, lie), score in zip(found, scores, strict=True)
+        if lie is not None and each.speaker not in checkpoint.speakers and each.index == each.origin
+    ]
+    figures = {}
+    if unseen:
+        labels, guesses = np.array(unseen).T
+        figures = {"accuracy": np.mean(labels == guesses), "majority_baseline": majority_baseline(labels)}
+    cli.note(CAUTION)
+    if args.json:
+        return cli.print_json({**figures, "test_utterances": len(unseen), "recordings": rows})
+    cells = ((row["path"], row["label"], f"{row['lie_probability']:.3f}") for row in rows)
+    print(cli.table(("recording", "label", "P(lie)"), cells, left=2))
+    if figures:
+        print(f"\nOn the {len(unseen)} labelled utterances of speakers that this model has not met:")
+        print(closing(figures["accuracy"], figures["majority_baseline"]))
+
+
+def _recordings(path: Path) -> Iterator[tuple[Utterance, int | None]]:
+    """A file, or the recordings in and below a folder, each with its label if it has one."""
+    if not path.is_dir():
+        stored = path.suffix.lower() == ".npy"
+        yield Utterance("", path.stem, None if stored else path, path if stored else None), None
+        return
+    speaker = load_speaker(path)
+    lines = read_transcripts(speaker)
+    for utterance in speaker.utterances:
+        yield utterance, lines[utterance.index].lie if utterance.index in lines else None
+    for folder in filter(Path.is_dir, list_folder(path)):
+        yield from _recordings(folder)

@@ -1,0 +1,109 @@
+"""A network with the normalisation it was trained under: scoring recordings, saving and loading."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from earwitness.archive import Archive
+from earwitness.audio.reading import RATES
+from earwitness.deception.kernels import standardise
+from earwitness.deception.settings import MAX_HIDDEN, Settings
+from earwitness.errors import InputError
+
+ARCHIVE = Archive("lie detector", 1)
+_SCORING_FRAMES = 1 << 18  # in one batch, padding included
+
+Model = Callable[..., nn.Module]  # `LieDetector`, from the user's model.py
+
+
+def build(model: Model, input_size: int, hidden_size: int, pooling: str) -> nn.Module:
+    """A new network. A model.py with only the course's two arguments still works."""
+    if pooling == "last":
+        return model(input_size, hidden_size)
+    if "pooling" not in inspect.signature(model).parameters:
+        raise InputError(f"model.py: LieDetector has no `pooling` argument; add one to pool by {pooling}")
+    return model(input_size, hidden_size, pooling=pooling)
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: nn.Module
+    centre: np.ndarray  # (width,) float32, of the training frames
+    scale: np.ndarray
+
+    def logits(self, recordings: Sequence[np.ndarray]) -> Tensor:
+        """One batch of (frames, width) arrays -> (batch, 2), on the CPU."""
+        lengths = torch.tensor([len(frames) for frames in recordings])
+        batch = np.zeros((len(recordings), int(lengths.max()), len(self.centre)), np.float32)
+        for frames, row in zip(recordings, batch, strict=True):
+            standardise(np.ascontiguousarray(frames, np.float32), self.centre, self.scale, row)
+        inputs = torch.from_numpy(batch).to(next(self.network.parameters()))
+        return self.network(inputs.transpose(0, 1), lengths).float().cpu()
+
+    def scores(self, recordings: Sequence[np.ndarray]) -> np.ndarray:
+        """Each recording's log-odds of the lie label, with the classes taken as equally common."""
+        if any(frames.shape[1:] != self.centre.shape for frames in recordings):
+            raise InputError(f"the detector takes frames of width {len(self.centre)}; give it such features")
+        step = max(1, _SCORING_FRAMES // max(map(len, recordings)))
+        self.network.eval()
+        with torch.no_grad():
+            logits = torch.cat(
+                [self.logits(recordings[i : i + step]) for i in range(0, len(recordings), step)]
+            )
+        return (logits[:, 1] - logits[:, 0]).double().numpy()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A trained detector as plain arrays, which can be stored or sent between machines."""
+
+    hidden_size: int
+    pooling: str
+    rate: int  # Hz, of the audio that its features came from
+    speakers: list[str]  # those it was trained or validated on
+    centre: np.ndarray
+    scale: np.ndarray
+    weights: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, detector: Detector, settings: Settings, rate: int, speakers: list[str]) -> "Checkpoint":
+        weights = {name: value.cpu().numpy() for name, value in detector.network.state_dict().items()}
+        return cls(
+            settings.hidden_size, settings.pooling, rate, speakers, detector.centre, detector.scale, weights
+        )
+
+    def detector(self, model: Model) -> Detector:
+        network = build(model, len(self.centre), self.hidden_size, self.pooling)
+        shapes = {name: tuple(value.shape) for name, value in network.state_dict().items()}
+        if shapes != {name: value.shape for name, value in self.weights.items()}:
+            raise InputError(
+                "the checkpoint's layers are not those of model.py; restore that file or train again"
+            )
+        network.load_state_dict({name: torch.from_numpy(value) for name, value in self.weights.items()})
+        return Detector(network, self.centre, self.scale)
+
+    def save(self, path: str | Path) -> None:
+        settings = {name: getattr(self, name) for name in ("hidden_size", "pooling", "rate", "speakers")}
+        ARCHIVE.save(path, settings, {"centre": self.centre, "scale": self.scale, **self.weights})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Checkpoint":
+        with ARCHIVE.open(path) as (settings, arrays):
+            centre, scale = (arrays.pop(name).astype(np.float32) for name in ("centre", "scale"))
+            hidden_size, pooling, rate = (
+                int(settings["hidden_size"]),
+                settings["pooling"],
+                int(settings["rate"]),
+            )
+            if centre.shape != (scale.size,) or scale.ndim != 1 or not scale.min() > 0:
+                raise ValueError("its normalisation is impossible")
+            if not (0 < hidden_size <= MAX_HIDDEN and pooling in ("last", "mean") and rate in RATES):
+                raise ValueError("its settings are impossible")
+            return cls(
+                hidden_size, pooling, rate, list(map(str, settings["speakers"])), centre, scale, arrays
+            )

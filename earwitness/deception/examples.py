@@ -1,0 +1,117 @@
+"""A corpus's labelled utterances, with their words and their frames."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from earwitness.corpus.features import FeatureReader
+from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance
+from earwitness.corpus.transcripts import read_transcripts
+from earwitness.errors import InputError
+from earwitness.workers import LOCAL
+
+log = logging.getLogger(__name__)
+
+REFERENCE = "reference"
+CLASS_NAMES = ("truth", "lie")
+MAX_VALUES = 1_300_000_000  # held in memory as float32: 5.2 GB, or 277 hours of 13 MFCCs
+
+
+@dataclass(frozen=True)
+class Example:
+    speaker: str
+    index: str
+    origin: str  # the index of the recording that this is, or is an augmented copy of
+    lie: int
+    utterance: Utterance | None
+    texts: dict[str, str]  # by recogniser, and REFERENCE
+
+
+def load_examples(speakers: Sequence[Speaker], audio: bool, systems: Sequence[str] = ()) -> list[Example]:
+    """The labelled utterances that have audio, if asked, and whose speaker has all `systems`."""
+    if not any(speaker.reference for speaker in speakers):
+        raise InputError(
+            f"{speakers[0].folder.parent}: no speaker has a transcripts.txt; labels are read there"
+        )
+    found = sorted({system for speaker in speakers for system in speaker.systems})
+    for system in set(systems) - set(found):
+        raise InputError(
+            f"no speaker has a transcripts.{system}.txt; choose from {', '.join([REFERENCE, *found])}"
+        )
+    notes: list[str] = []
+    examples = [each for speaker in speakers for each in _speaker_examples(speaker, audio, systems, notes)]
+    root, classes = speakers[0].folder.parent, {example.lie for example in examples}
+    if not classes:
+        raise InputError(
+            f"{root}: no utterance can be used ({notes[0]}); lines read `0 T/H:INTERACTIVE text`"
+        )
+    for note in notes:
+        log.warning("%s", note)
+    if len(classes) == 1:
+        raise InputError(
+            f"{root}: only one class ({CLASS_NAMES[classes.pop()]}); give both T and LU or LD labels"
+        )
+    return examples
+
+
+def _speaker_examples(
+    speaker: Speaker, audio: bool, systems: Sequence[str], notes: list[str]
+) -> list[Example]:
+    files = {REFERENCE: read_transcripts(speaker)} | {
+        name: read_transcripts(speaker, name) for name in systems
+    }
+    labels = {index: line.lie for index, line in files[REFERENCE].items() if line.lie is not None}
+    if not labels:
+        notes.append(f"{speaker.name}: left out, as it has no labels in transcripts.txt")
+        return []
+    if empty := [name for name in systems if not files[name]]:
+        notes.append(f"{speaker.name}: left out, as its transcripts.{empty[0]}.txt is empty or missing")
+        return []
+
+    def name(indices: Iterable[str], what: str) -> None:
+        if listed := ", ".join(indices):
+            notes.append(f"{speaker.name}: utterance {listed} {what}")
+
+    recorded = {utterance.index: utterance for utterance in speaker.utterances}
+    examples = []
+    for index in recorded if audio else labels:
+        origin = index.partition(COPY_MARK)[0]
+        if (lie := labels.get(index, labels.get(origin))) is not None:
+            texts = {
+                system: line.text if (line := lines.get(index, lines.get(origin))) else ""
+                for system, lines in files.items()
+            }
+            examples.append(Example(speaker.name, index, origin, lie, recorded.get(index), texts))
+    used = {example.index for example in examples}
+    name((index for index in labels if index not in used), "left out, for want of audio or features")
+    name((index for index in recorded if index not in used and audio), "left out, for want of a label")
+    for system in systems:
+        name(
+            (e.index for e in examples if e.origin not in files[system]), f"has no {system} line, so no words"
+        )
+    return examples
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Frames that are read once and shared by local tasks. A cluster's workers get only the paths."""
+
+    utterances: Sequence[Utterance]
+    reader: FeatureReader
+
+    @cached_property
+    def frames(self) -> list[np.ndarray]:
+        """A float32 (frames, width) array for each utterance."""
+        arrays, values = [], 0
+        for frames in LOCAL.map(self.reader, self.utterances):
+            arrays.append(frames)
+            if (values := values + frames.size) > MAX_VALUES:
+                raise InputError(f"the corpus has over {MAX_VALUES:,} feature values; use fewer utterances")
+        return arrays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recordings, (self.utterances, self.reader)

@@ -1,0 +1,114 @@
+"""Several configurations trained on the same splits, and scored on the same test examples."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from earwitness.deception.examples import Example, Recordings
+from earwitness.deception.metrics import Estimate, estimate
+from earwitness.deception.settings import Settings
+from earwitness.deception.splits import Split
+from earwitness.deception.words import word_scores
+from earwitness.workers import LOCAL, Workers
+
+if TYPE_CHECKING:  # a study of words alone does without torch
+    from earwitness.deception.detector import Checkpoint, Model
+    from earwitness.deception.training import History
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One GRU trained on one split."""
+
+    scores: np.ndarray  # of the test examples
+    history: "History"
+    checkpoint: "Checkpoint"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A GRU, a classifier of words, or the sum of their log-odds."""
+
+    scores: np.ndarray  # of every split's test examples, split after split
+    estimates: dict[str, Estimate]
+    settings: Settings | None = None
+    transcripts: str | None = None
+    fits: Sequence[Fit] = ()  # a GRU's, for each split
+
+    @property
+    def features(self) -> str:
+        return "both" if self.settings and self.transcripts else "audio" if self.settings else "text"
+
+
+@dataclass(frozen=True)
+class Study:
+    examples: Sequence[Example]
+    splits: Sequence[Split]
+    workers: Workers = LOCAL
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array([example.lie for example in self.examples])
+
+    @property
+    def tested(self) -> list[int]:
+        return [i for split in self.splits for i in split.test]
+
+    def audio(self, model: "Model", recordings: Recordings, sweep: Sequence[Settings]) -> list[Result]:
+        """A GRU for each of the settings. `recordings` are those of the examples, in order."""
+        if not self.workers.scheduler:
+            _ = recordings.frames  # read before the threads start, or each would read them
+        # The slowest go first, so that no core is left waiting for one at the end.
+        tasks = list(product(sorted(sweep, key=lambda settings: -settings.hidden_size), self.splits))
+        progress: Callable[[range], Iterable[int]] = iter
+        if len(tasks) == 1 and (show := self.workers.progress) and not self.workers.scheduler:
+            progress = lambda epochs: show(iter(epochs), "epochs", len(epochs))  # noqa: E731
+        task = partial(_fit, model, recordings, self.labels, progress)
+        done = list(self.workers.map(task, tasks, "training" if len(tasks) > 1 else ""))
+        results = []
+        for settings in sweep:
+            fits = [fit for (used, _), fit in zip(tasks, done, strict=True) if used == settings]
+            results.append(self._result(np.concatenate([fit.scores for fit in fits]), settings, None, fits))
+        return results
+
+    def text(self, transcripts: str) -> Result:
+        """The classifier of words, trained and tested on the reference or on one recogniser's output."""
+        task = partial(word_scores, [example.texts[transcripts] for example in self.examples], self.labels)
+        return self._result(
+            np.concatenate(list(self.workers.map(task, self.splits, "words"))), None, transcripts
+        )
+
+    def both(self, audio: Result, text: Result) -> Result:
+        return self._result(audio.scores + text.scores, audio.settings, text.transcripts)
+
+    def _result(
+        self, scores: np.ndarray, settings: Settings | None, transcripts: str | None, fits: Sequence[Fit] = ()
+    ) -> Result:
+        speakers = [self.examples[i].speaker for i in self.tested]
+        return Result(
+            scores, estimate(self.labels[self.tested], scores, speakers), settings, transcripts, fits
+        )
+
+
+def _fit(
+    model: "Model",
+    recordings: Recordings,
+    labels: np.ndarray,
+    progress: Callable[[range], Iterable[int]],
+    task: tuple[Settings, Split],
+) -> Fit:
+    from earwitness.deception.detector import Checkpoint
+    from earwitness.deception.training import fit
+
+    (settings, split), frames = task, recordings.frames
+    training, validation = (
+        ([frames[i] for i in part], labels[part]) for part in (split.train, split.validation)
+    )
+    detector, history = fit(model, settings, training, validation, progress)
+    seen = sorted({recordings.utterances[i].speaker for i in split.train + split.validation})
+    checkpoint = Checkpoint.of(detector, settings, recordings.reader.rate, seen)
+    return Fit(detector.scores([frames[i] for i in split.test]), history, checkpoint)

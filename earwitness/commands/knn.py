@@ -22,7 +22,7 @@ def parser() -> cli.Parser:
         "folder", nargs="?", type=Path, metavar="DIR", help="clips named like A1a.wav or 7_jackson_32.wav"
     )
     flags.add_argument(
-        "--features", nargs="+", choices=FEATURES, default=FEATURES, help="what to compare (default all)"
+        "--features", nargs="+", choices=FEATURES, default=FEATURES, metavar="F", help="any of %(choices)s"
     )
     flags.add_argument(
         "-k",

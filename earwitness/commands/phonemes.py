@@ -6,22 +6,21 @@ With --load, give a TEST_DIR to measure, or clips (or a folder of only clips) to
 
 import argparse
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from earwitness.commands import cli
-from earwitness.commands.phoneme_figures import draw
+from earwitness.commands.phoneme_plots import draw
+from earwitness.commands.phoneme_report import figures, report
 from earwitness.commands.plotting import check_plot
 from earwitness.corpus.features import common_rate
 from earwitness.errors import InputError
 from earwitness.files import bundled, check_output, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
-from earwitness.isolated.classes import characters, hold_out, load_classes, numbered
+from earwitness.isolated.classes import Classes, characters, hold_out, load_classes, numbered
 from earwitness.isolated.clips import audio_files
 from earwitness.isolated.phonemes import LowRateError, Model
 
@@ -45,51 +44,6 @@ def parser() -> cli.Parser:
     return flags
 
 
-def figures(model: Model, counts: np.ndarray) -> dict[str, Any]:
-    """What the report and `--json` say. Rates are fractions; a class that was not tested has none."""
-    rows = []
-    for number, (name, row) in enumerate(zip(model.names, counts, strict=True)):
-        mistaken = {
-            model.names[i]: int(row[i]) for i in np.argsort(-row, kind="stable") if row[i] and i != number
-        }
-        clips, errors = int(row.sum()), sum(mistaken.values())
-        rates = {"clips": clips, "errors": errors, "error_rate": errors / clips if clips else None}
-        rows.append({"name": name, "characters": characters(name), **rates, "mistaken_for": mistaken})
-    clips, errors = int(counts.sum()), int(counts.sum() - counts.trace())
-    return {
-        "error_rate": errors / clips,
-        "mean_class_error_rate": fmean([row["error_rate"] for row in rows if row["clips"]]),
-        "clips": clips,
-        "errors": errors,
-        "components": len(model.mixtures[0].weights),
-        "covariance": "full" if model.mixtures[0].full else "diag",
-        "static": model.static,
-        "classes": rows,
-        "confusion": counts.tolist(),
-    }
-
-
-def report(result: dict[str, Any]) -> str:
-    rows, remarks = [], [""]
-    for row in result["classes"]:
-        rate = f"{100 * row['error_rate']:.1f}" if row["clips"] else "-"
-        rows.append((row["name"], row["clips"], row["errors"], rate))
-        mistakes = ", ".join(f"{characters(name)} x{count}" for name, count in row["mistaken_for"].items())
-        shown = row["characters"] if row["characters"] != row["name"] else ""
-        remarks.append(f"{shown} {mistakes and 'mistaken for ' + mistakes}".strip())
-    # Terminals disagree on the width of other scripts, so those come last in each line.
-    table = cli.table(("class", "clips", "errors", "PER %"), rows).split("\n")
-    return "\n".join(
-        [
-            f"{len(rows)} classes; M = {result['components']}, {result['covariance']} covariance; "
-            f"12 MFCCs{'' if result['static'] else ', level and deltas'}\n",
-            *(f"{line}  {remark}".rstrip() for line, remark in zip(table, remarks, strict=True)),
-            f"\nPER {result['error_rate']:.2%} ({result['errors']} of {result['clips']} clips); "
-            f"mean of classes {result['mean_class_error_rate']:.2%}",
-        ]
-    )
-
-
 def _clips(classes: dict[Any, list[Path]]) -> list[Path]:
     return [clip for clips in classes.values() for clip in clips]
 
@@ -100,6 +54,11 @@ def _check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
         check_output(args.save, inputs)
     if args.save and args.plot and args.save.resolve() == args.plot.resolve():
         raise InputError(f"{args.save}: is named for both --save and --plot; give each its own file")
+
+
+def _train(args: argparse.Namespace, classes: Classes, rate: int) -> Model:
+    options = {"full": args.covariance == "full", "static": args.static, "seed": args.seed}
+    return phonemes.train(classes, rate, args.M, **options, workers=cli.workers(args))
 
 
 def _measure(args: argparse.Namespace, model: Model, test: dict[int, list[Path]]) -> dict[str, Any]:
@@ -126,20 +85,10 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
         cli.note("the test clips are the training clips, so the error rate is too low")
 
     def run(rate: int) -> dict[str, Any]:
-        full, workers = args.covariance == "full", cli.workers(args)
-        train = partial(
-            phonemes.train,
-            rate=rate,
-            components=args.M,
-            full=full,
-            static=args.static,
-            seed=args.seed,
-            workers=workers,
-        )
-        model = train(training)
+        model = _train(args, training, rate)
         result = _measure(args, model, test)
         if args.save:
-            phonemes.save(train(everything) if held_out else model, args.save)
+            phonemes.save(_train(args, everything, rate) if held_out else model, args.save)
         return result
 
     try:  # clips nearly always share a rate, and opening each twice would add a quarter to the run
@@ -195,11 +144,10 @@ def main(argv: Sequence[str]) -> None:
     if not args.paths:
         cli.note("using the bundled Kannada phonemes (synthetic speech); give TRAIN_DIR for your own")
         args.paths = [bundled("samples") / "phonemes" / part for part in ("train", "test")]
+    first = args.paths[0]
     if not args.load:
         result = train_and_test(args)
-    elif (
-        len(args.paths) == 1 and args.paths[0].is_dir() and any(map(Path.is_dir, list_folder(args.paths[0])))
-    ):
+    elif len(args.paths) == 1 and first.is_dir() and any(map(Path.is_dir, list_folder(first))):
         result = measure_stored(args)
     else:
         return name_clips(args)

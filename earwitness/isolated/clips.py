@@ -17,8 +17,8 @@ from earwitness.files import list_folder
 MIN_SECONDS, MAX_SECONDS = 0.03, 30
 Clip = tuple[np.ndarray, int]  # samples, and their rate
 _RECIPE = Recipe(hamming=True)
-# A clip is silent if it stays under this level, and its peak is this near its mean level.
-_FAINT, _FLAT = -50 * DECIBEL, 3 * DECIBEL
+# A silent clip is inaudible, or else faint with a peak that is near its mean level.
+_INAUDIBLE, _FAINT, _FLAT = -130 * DECIBEL, -50 * DECIBEL, 3 * DECIBEL
 # Opening a small file is many tiny calls. Threads that do so at once spend longer trading the GIL.
 _READING = threading.Lock()
 
@@ -38,6 +38,8 @@ def audio_files(folder: Path) -> list[Path]:
         if is_audio(path):
             found.append(path)
         elif path.is_dir():
+            if folder.resolve().is_relative_to(path.resolve()):
+                raise InputError(f"{path}: links to a folder above itself; remove the link")
             found += audio_files(path)
     return found
 
@@ -58,12 +60,14 @@ def _read_clip(path: Path, channel: int | None) -> Clip:
 
 def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object]) -> Analysis:
     """The MFCCs and the speech of clips brought to `rate`. One call for many shares its fixed costs."""
-    joined, starts, counts = _end_to_end([resample(*clip, rate) for clip in clips], rate)
+    # An offset would ring at a resampled clip's ends.
+    signals = [x if own == rate else resample(x - x.mean(), own, rate) for x, own in clips]
+    joined, starts, counts = _end_to_end(signals, rate)
     time = np.arange(counts.max())[:, None]
     frames, inside = starts + np.minimum(time, counts - 1), time < counts
     cepstra, levels = mfcc(joined, rate, _RECIPE)[frames], frame_levels(joined, rate)[frames]
     peak = levels.max(axis=0)
-    silent = (peak < _FAINT) & (peak - levels.mean(axis=0, where=inside) < _FLAT)
+    silent = (peak < _INAUDIBLE) | (peak < _FAINT) & (peak - levels.mean(axis=0, where=inside) < _FLAT)
     if silent.any():
         raise InputError(f"{names[silent.argmax()]}: is silent; record it again or remove it")
     # Vowels stand out of hiss in the plain level; fricatives stand out in the pre-emphasised one.

@@ -117,6 +117,16 @@ def test_too_little_to_leave_out(refused, few, removed, cause):
     assert f"{few}: {cause}" in refused("knn", few)
 
 
+def test_a_dead_microphone_is_silent_at_any_rate(refused, few):
+    soundfile.write(few / "A1z.wav", np.full(20_000, 0.01), 22050)
+    assert "A1z.wav (left channel): is silent" in refused("knn", few)
+
+
+def test_a_link_that_loops(refused, few):
+    (few / "again").symlink_to(few)
+    assert "again: links to a folder above" in refused("knn", few)
+
+
 def test_a_take_that_is_not_there(refused, few):
     assert "no clip is of take 7" in refused("knn", few, "--takes", "a", 7)
 

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from earwitness.audio.reading import read_audio, resample
-from earwitness.commands.phoneme_figures import ellipse
+from earwitness.commands.phoneme_plots import ellipse
 from earwitness.gmm.mixture import Mixture
 from earwitness.isolated import phonemes
 from earwitness.isolated.classes import characters, hold_out, load_classes

@@ -1,0 +1,1 @@
+"""Speech to text: pretrained recognisers, decoding with language models, and harvesting."""

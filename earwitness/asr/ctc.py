@@ -1,0 +1,63 @@
+"""Recognisers that give each frame a letter or a blank: wav2vec2, HuBERT, WavLM and their kin."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from earwitness.asr.decoding import Decoder, path_words
+from earwitness.asr.network import load_network, loading
+from earwitness.asr.pieces import RATE, Piece
+from earwitness.asr.results import Segment
+from earwitness.errors import InputError
+
+
+class CtcModel:
+    def __init__(self, name: str, exact: bool) -> None:
+        with loading(name) as transformers:
+            self.network = load_network(transformers.AutoModelForCTC, name, exact)
+            self.extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
+            tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
+        if self.extractor.sampling_rate != RATE:
+            raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
+        labels = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
+        spelt = [_symbol(label, tokenizer) for label in labels]
+        self.alphabet = list(dict.fromkeys(["", " ", *spelt]))
+        self._fold = torch.tensor([self.alphabet.index(symbol) for symbol in spelt])
+
+    def log_probs(self, samples: np.ndarray) -> np.ndarray:
+        """(frames, symbols of the alphabet), in natural logs."""
+        inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")[
+            self.network.main_input_name
+        ]
+        probs = self.network(inputs.to(self.network.dtype)).logits[0].double().softmax(-1)
+        folded = probs.new_zeros(len(probs), len(self.alphabet)).index_add_(1, self._fold, probs)
+        return folded.clamp(min=1e-30).log().float().numpy()
+
+    def recognise(self, piece: Piece, decoder: Decoder | None) -> Segment:
+        log_probs = self.log_probs(piece.samples)
+        step = len(piece.samples) / len(log_probs)  # samples a frame
+        path = log_probs.argmax(axis=1)
+        first, last = (
+            _gap(path, self.alphabet, round(edge / step)) for edge in (piece.own.start, piece.own.stop)
+        )
+        clock = (piece.offset + first * step) / RATE, step / RATE
+        if decoder:
+            return Segment(*piece.span, *decoder.decode(log_probs[first:last], *clock))
+        return Segment(*piece.span, path_words(path[first:last], self.alphabet, *clock))
+
+
+def _symbol(label: str, tokenizer: Any) -> str:
+    """Padding is CTC's blank, and the other special tokens spell nothing either."""
+    if label == tokenizer.word_delimiter_token:
+        return " "
+    return "" if label in tokenizer.all_special_tokens else label.lower()
+
+
+def _gap(path: np.ndarray, alphabet: Sequence[str], frame: int) -> int:
+    """Move a cut out of a word. The pieces on both sides hear the word, and the one with its middle keeps it."""
+    for word in path_words(path, alphabet, 0, 1):
+        if word.start < frame < word.end:
+            return int(word.end if word.start + word.end < 2 * frame else word.start)
+    return frame

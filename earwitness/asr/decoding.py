@@ -1,0 +1,83 @@
+"""From a CTC model's frames to words: the likeliest path, or a search with a language model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from earwitness.asr.results import Hypothesis, Word
+from earwitness.asr.tree import SPACE, Spellings, build_tree
+from earwitness.language.ngrams import UNKNOWN, NgramModel
+
+MARGIN = 14.0  # natural logs below the best at which a hypothesis is dropped, in a beam of the usual width
+
+
+@dataclass(frozen=True)
+class Search:
+    """The weights in log P(X|W) + z log P(W) + |W| log q, and how hard to look for its maximum."""
+
+    z: float = 0.8
+    q: float = 50.0
+    beam: int = 32  # hypotheses kept at each frame
+    nbest: int = 1
+
+
+def path_words(path: np.ndarray, alphabet: Sequence[str], start: float, step: float) -> tuple[Word, ...]:
+    """The words that a symbol for each frame spells. Frame i begins at `start + i * step`."""
+    frames = np.flatnonzero(path)  # the blank is symbol 0
+    repeats = np.diff(path, prepend=0)[frames] == 0
+    marks = zip(frames.tolist(), path[frames].tolist(), repeats.tolist(), strict=True)
+    words = []
+    for is_space, group in groupby(marks, lambda mark: mark[1] == SPACE):
+        if not is_space:
+            run = list(group)
+            text = "".join(alphabet[symbol] for _, symbol, repeat in run if not repeat)
+            words.append(Word(text, start + run[0][0] * step, start + (run[-1][0] + 1) * step))
+    return tuple(words)
+
+
+class Decoder:
+    """A language model made ready for one alphabet: the blank "", the space " ", then the letters."""
+
+    def __init__(
+        self, model: NgramModel, alphabet: Sequence[str], search: Search, spellings: Spellings | None = None
+    ) -> None:
+        from earwitness.language.lookup import automaton
+
+        self.alphabet, self.search = alphabet, search
+        self._tree, self._lm = build_tree(model, alphabet, spellings or {}), automaton(model)
+        self._respelt = model.words if spellings else None
+
+    def decode(
+        self, log_probs: np.ndarray, start: float = 0, step: float = 1
+    ) -> tuple[tuple[Word, ...], tuple[Hypothesis, ...]]:
+        """(frames, symbols) natural logs -> the best words, timed as by `path_words`, and the n-best list."""
+        from earwitness.asr import beam
+
+        how = self.search
+        width = max(how.beam, 8 * how.nbest)
+        margin = MARGIN * (max(width, Search.beam) / Search.beam) ** 0.25
+        settings = beam.Settings(float(how.z), math.log(how.q), width, margin, how.nbest)
+        paths, scores = beam.search(
+            np.ascontiguousarray(log_probs, np.float32), self._tree, self._lm, settings
+        )
+        found: dict[str, tuple[tuple[Word, ...], float]] = {}
+        for path, score in zip(paths, scores.tolist(), strict=True):
+            if len(found) < how.nbest:  # sub-words can spell one text in several ways
+                words = self._words(path, start, step)
+                found.setdefault(" ".join(word.text for word in words), (words, score))
+        return next(iter(found.values()))[0], tuple(
+            Hypothesis(text, score) for text, (_, score) in found.items()
+        )
+
+    def _words(self, path: np.ndarray, start: float, step: float) -> tuple[Word, ...]:
+        symbols, closed = path.T
+        words = path_words(symbols, self.alphabet, start, step)
+        if self._respelt is None:
+            return words
+        return tuple(
+            word if token == UNKNOWN else replace(word, text=self._respelt[token].lower())
+            for word, token in zip(words, closed[closed >= 0].tolist(), strict=True)
+        )

@@ -1,0 +1,81 @@
+"""Loading a pretrained network through transformers, and running it fast on one core."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.nn.utils import parametrize
+
+from earwitness.errors import InputError, import_extra
+
+
+@contextmanager
+def loading(name: str) -> Iterator[Any]:
+    """Yield transformers, kept quiet. Its many kinds of failure to load `name` become one line."""
+    transformers = import_extra("transformers", "asr")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"{name}: cannot load this model ({cause}); give the hub name or folder of a Whisper or "
+            "wav2vec2 model with safetensors weights"
+        ) from error
+
+
+def model_type(name: str) -> str:
+    """`whisper`, `wav2vec2`, ...: read before any weights are fetched."""
+    with loading(name) as transformers:
+        return json.loads(Path(transformers.utils.cached_file(name, "config.json")).read_bytes())[
+            "model_type"
+        ]
+
+
+def load_network(loader: Any, name: str, exact: bool) -> Any:
+    """In bfloat16 where the processor multiplies those natively, unless `exact` asks for float32."""
+    dtype = torch.bfloat16 if not exact and torch.cpu._is_avx512_bf16_supported() else torch.float32
+    network, report = loader.from_pretrained(
+        name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+    )
+    # transformers fills what is missing with random numbers. Only training reads the mask embedding.
+    if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
+        raise InputError(f"{name}: has no weights for {missing[0]}; give a model trained to transcribe")
+    network.requires_grad_(False)
+    for module in list(network.modules()):
+        if parametrize.is_parametrized(module, "weight"):
+            parametrize.remove_parametrizations(module, "weight")  # or it is recomputed for each clip
+        for attribute, child in module.named_children():
+            if type(child) is torch.nn.Linear and torch.backends.mkldnn.is_available():
+                setattr(module, attribute, _PackedLinear(child))
+    return network
+
+
+class _PackedLinear(torch.nn.Module):
+    """A linear layer whose weights are laid out for oneDNN once, not at every call."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 128)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Clips fill the cores better than torch's threads do, and sums keep one order on any `--jobs`."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,210 @@
+"""Whisper, decoded greedily, with word times from its attention.
+
+transformers supplies the layers. Its `generate` is not used, because that always encodes 30 seconds:
+nine tenths of the work on a short clip goes on padding. Dropping the padding makes Whisper repeat
+itself. So one frame of padding stands for THINNING of them, with that many times the attention.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import gelu, scaled_dot_product_attention
+
+from earwitness.asr.network import load_network, loading
+from earwitness.asr.pieces import RATE, Piece, loud_part
+from earwitness.asr.results import Segment, Word
+from earwitness.errors import InputError
+
+THINNING = 10
+_HOP = 320  # samples for each encoder frame
+_DENSE_PADDING = 50  # frames after the clip that are kept whole
+_ENGLISH_PRIOR = 4.0  # in log odds: a short English clip is often taken for another language
+_NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, and a mean log probability
+
+
+def _heads(states: torch.Tensor, attention: Any) -> torch.Tensor:
+    """(length, width) -> (1, heads, length, width / heads)."""
+    return states.view(1, len(states), attention.num_heads, -1).transpose(1, 2)
+
+
+def _keys_values(attention: Any, states: torch.Tensor) -> list[torch.Tensor]:
+    return [
+        _heads(project(states), attention).contiguous() for project in (attention.k_proj, attention.v_proj)
+    ]
+
+
+def _attend(attention: Any, queries: torch.Tensor, memory: Sequence[torch.Tensor], bias: Any) -> torch.Tensor:
+    mixed = scaled_dot_product_attention(queries, memory[0], memory[1], bias)
+    return attention.out_proj(mixed[0].transpose(0, 1).flatten(1))
+
+
+def _feed_forward(layer: Any, states: torch.Tensor) -> torch.Tensor:
+    return layer.fc2(gelu(layer.fc1(layer.final_layer_norm(states))))
+
+
+def _encode(encoder: Any, mels: torch.Tensor, frames: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The states (kept, width) of a clip of `frames`, and the log of how many frames each stands for."""
+    total = encoder.max_source_positions
+    dense = min(total, math.ceil((frames + _DENSE_PADDING) / THINNING) * THINNING)
+    kept = torch.cat([torch.arange(dense), torch.arange(dense, total, THINNING) + THINNING // 2])
+    heard = gelu(encoder.conv2(gelu(encoder.conv1(mels[:, :, : 2 * dense + 4]))))[0].T
+    states = heard[kept.clamp(max=dense - 1)] + encoder.embed_positions.weight[kept]  # padding is all alike
+    bias = ((kept >= dense) * math.log(THINNING)).to(states.dtype)[None]
+    for layer in encoder.layers:
+        attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
+        queries = _heads(attention.q_proj(normed), attention)
+        states = states + _attend(attention, queries, _keys_values(attention, normed), bias)
+        states = states + _feed_forward(layer, states)
+    return encoder.layer_norm(states), bias
+
+
+class _Reading:
+    """The decoder part-way through one clip."""
+
+    def __init__(self, network: Any, audio: torch.Tensor, bias: torch.Tensor) -> None:
+        self.network, self.bias, self.length = network, bias, 0
+        layers, config = network.model.decoder.layers, network.config
+        self.audio = [_keys_values(layer.encoder_attn, audio) for layer in layers]
+        shape = (len(layers), 1, config.decoder_attention_heads, config.max_target_positions)
+        self.keys, self.values, self.queries = audio.new_empty(3, *shape, self.audio[0][0].shape[-1])
+
+    def read(self, tokens: Sequence[int]) -> torch.Tensor:
+        """The log probabilities of the token that follows these."""
+        decoder, new = self.network.model.decoder, slice(self.length, self.length + len(tokens))
+        states = decoder.embed_tokens.weight[tokens] + decoder.embed_positions.weight[new]
+        self.length = new.stop
+        earlier = torch.ones(len(tokens), new.stop, dtype=torch.bool).tril(new.start)
+        for i, layer in enumerate(decoder.layers):
+            attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
+            self.keys[i, :, :, new], self.values[i, :, :, new] = _keys_values(attention, normed)
+            past = self.keys[i, :, :, : new.stop], self.values[i, :, :, : new.stop]
+            states = states + _attend(attention, _heads(attention.q_proj(normed), attention), past, earlier)
+            attention, normed = layer.encoder_attn, layer.encoder_attn_layer_norm(states)
+            self.queries[i, :, :, new] = queries = _heads(attention.q_proj(normed), attention)
+            states = states + _attend(attention, queries, self.audio[i], self.bias)
+            states = states + _feed_forward(layer, states)
+        return self.network.proj_out(decoder.layer_norm(states[-1:]))[0].float().log_softmax(0)
+
+    def attention(self, heads: Sequence[Sequence[int]], rows: slice, frames: int) -> np.ndarray:
+        """(tokens, frames): where the given (layer, head) pairs listened, each standardised over tokens."""
+        queries = torch.stack([self.queries[layer, 0, head, rows] for layer, head in heads]).float()
+        keys = torch.stack([self.audio[layer][0][0, head, :frames] for layer, head in heads]).float()
+        weights = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
+        return (
+            ((weights - weights.mean(1, keepdim=True)) / (weights.std(1, keepdim=True) + 1e-9))
+            .mean(0)
+            .numpy()
+        )
+
+
+def _starts(affinity: np.ndarray) -> list[int]:
+    """(tokens, frames) -> each token's first frame, in the monotonic split with the most affinity."""
+    sums = np.pad(affinity.cumsum(axis=1), ((0, 0), (1, 0)))
+    best, gains = sums[0], []
+    for row in sums[1:]:
+        gains.append(best - row)
+        best = np.maximum.accumulate(gains[-1]) + row
+    starts = [affinity.shape[1]]
+    for gain in reversed(gains):
+        starts.append(int(gain[: starts[-1] + 1].argmax()))
+    return [0, *starts[:0:-1]]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    tokens: list[int]
+    mean_log_prob: float
+    ended: bool
+
+
+class WhisperModel:
+    def __init__(self, name: str, exact: bool) -> None:
+        with loading(name) as transformers:
+            self.network = load_network(transformers.WhisperForConditionalGeneration, name, exact)
+            self.extractor = transformers.WhisperFeatureExtractor.from_pretrained(name)
+            self.tokenizer = transformers.WhisperTokenizer.from_pretrained(name)
+        config, settings = self.network.config, self.network.generation_config
+        self._id = self.tokenizer.convert_tokens_to_ids
+        self._end, self._suppressed = (
+            self._id("<|endoftext|>"),
+            torch.tensor(settings.suppress_tokens or [], dtype=torch.long),
+        )
+        self._languages = (
+            range(self._id("<|en|>"), self._id("<|translate|>")) if config.vocab_size > 51_864 else None
+        )
+        upper_half = range(config.decoder_layers // 2, config.decoder_layers)
+        every_head = [(layer, head) for layer in upper_half for head in range(config.decoder_attention_heads)]
+        listed = getattr(settings, "alignment_heads", None) or []  # a distilled model may list lost layers
+        self._aligning = [pair for pair in listed if pair[0] < config.decoder_layers] or every_head
+
+    def check_language(self, code: str | None) -> None:
+        if code not in (None, "en") and self._id(f"<|{code}|>") not in (self._languages or ()):
+            raise InputError(f"this Whisper model has no language {code!r}; give a code such as en, de or lv")
+
+    def recognise(self, piece: Piece, language: str | None) -> Segment:
+        samples = piece.samples[piece.own]
+        frames = math.ceil(len(samples) / _HOP)
+        reading = _Reading(
+            self.network, *_encode(self.network.model.encoder, self._mels(samples, frames), frames)
+        )
+        first = reading.read([self._id("<|startoftranscript|>")])
+        prompt = [*self._task(first, language), self._id("<|notimestamps|>")]
+        room = min(20 + frames // 2, self.network.config.max_target_positions - 8)  # 25 tokens a second
+        draft = self._write(reading, prompt, room, repeats=True)
+        if not draft.ended:  # stuck in a loop
+            draft = self._write(reading, prompt, room, repeats=False)
+        no_speech = first[self._id("<|notimestamps|>") - 1].exp()
+        if not draft.tokens or (no_speech > _NO_SPEECH and draft.mean_log_prob < _UNSURE):
+            return Segment(*piece.span)
+        # The row that read a token is already listening for the next one.
+        rows = slice(len(prompt), len(prompt) + len(draft.tokens) + 1)
+        starts = _starts(reading.attention(self._aligning, rows, frames))
+        words = []
+        for text, first_token, next_token in self._words(draft.tokens):
+            span = loud_part(samples, starts[first_token] * _HOP, starts[next_token] * _HOP)
+            words.append(Word(text, *(piece.span[0] + sample / RATE for sample in span)))
+        return Segment(*piece.span, tuple(words))
+
+    def _mels(self, samples: np.ndarray, frames: int) -> torch.Tensor:
+        length = min(self.extractor.n_samples, (frames + _DENSE_PADDING + 2 * THINNING) * _HOP)
+        features = self.extractor(samples, sampling_rate=RATE, max_length=length, return_tensors="pt")
+        return features.input_features.to(self.network.dtype)
+
+    def _task(self, first: torch.Tensor, language: str | None) -> list[int]:
+        if self._languages is None:  # an English-only model
+            return []
+        odds = first[self._languages.start : self._languages.stop].clone()
+        odds[0] += _ENGLISH_PRIOR
+        spoken = self._id(f"<|{language}|>") if language else self._languages[int(odds.argmax())]
+        return [spoken, self._id("<|transcribe|>")]
+
+    def _write(self, reading: _Reading, prompt: list[int], room: int, repeats: bool) -> _Draft:
+        reading.length = 1
+        tokens: list[int] = []
+        total, scores = 0.0, reading.read(prompt)
+        while len(tokens) < room:
+            scores[self._suppressed] = -math.inf
+            if not repeats:
+                scores[
+                    [tokens[i] for i in range(3, len(tokens)) if tokens[i - 3 : i] == tokens[-3:]]
+                ] = -math.inf
+            score, token = scores[: self._end + bool(tokens)].max(0)
+            total += float(score)
+            if token == self._end:
+                break
+            tokens.append(int(token))
+            scores = reading.read(tokens[-1:])
+        return _Draft(tokens, total / (len(tokens) + 1), len(tokens) < room)
+
+    def _words(self, tokens: list[int]) -> Iterator[tuple[str, int, int]]:
+        """Each word and its span of tokens. It starts with a space, which the vocabulary writes as Ġ."""
+        names = self.tokenizer.convert_ids_to_tokens(tokens)
+        edges = [i for i, name in enumerate(names) if i == 0 or name.startswith("Ġ")]
+        for i, j in pairwise([*edges, len(tokens)]):
+            if text := " ".join(self.tokenizer.convert_tokens_to_string(names[i:j]).split()):
+                yield text, i, j

@@ -1,0 +1,1 @@
+"""Language models: text cleaning, n-grams, sub-words and lexicons."""

@@ -1,0 +1,189 @@
+"""ARPA files, plain or gzipped.
+
+A model that needs more than its n-grams (sub-word units, or other cleaning than the default) keeps
+that as JSON in a comment before `\\data\\`, where other programs pass over it.
+"""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earwitness.errors import InputError
+from earwitness.files import atomic_write, decode_lines
+from earwitness.language.ngrams import END, MAX_ORDER, NEVER, SPECIAL, START, UNKNOWN, NgramModel
+from earwitness.language.subwords import MARKINGS
+
+FORMAT_VERSION = 1
+MAX_NGRAMS = 200_000_000
+_COMMENT = "# earwitness "
+_BLOCK = 1 << 14  # lines
+
+
+def write_arpa(path: str | Path, model: NgramModel) -> None:
+    """Write atomically, and gzipped if the name ends in `.gz`."""
+    zipped = Path(path).suffix.lower() == ".gz"
+    with atomic_write(path) as file, gzip.GzipFile("", "wb", 1, file, 0) if zipped else file as stream:
+        stream.writelines(text.encode() for text in _texts(model))
+
+
+def _texts(model: NgramModel) -> Iterator[str]:
+    if model.settings:
+        yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n"
+    yield "\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, 1))
+    first, later = (np.array([gap + word for word in model.words], object) for gap in "\t ")
+    end = 1
+    for order, size in enumerate(model.sizes, 1):
+        yield f"\n\\{order}-grams:\n"
+        start, end = end, end + size
+        for low in range(start, end, _BLOCK):
+            block = nodes = np.arange(low, min(low + _BLOCK, end))
+            columns = []
+            for table in [later] * (order - 1) + [first]:
+                nodes, words = np.divmod(model.keys[nodes], len(model.words))
+                columns.insert(0, table[words])
+            columns = _decimals(model.log_probs[block], "") + columns
+            if order < model.order:
+                columns += _decimals(model.backoffs[block], "\t")
+            yield "".join(np.stack([*columns, np.full(len(block), "\n", object)], 1).ravel().tolist())
+    yield "\n\\end\\\n"
+
+
+_DIGITS = np.array([f"{i:03}" for i in range(1000)], object)
+
+
+def _decimals(values: np.ndarray, gap: str) -> list[np.ndarray]:
+    """Columns of text that join into `values` to six places. Look-ups beat formatting tenfold."""
+    whole, part = np.divmod(np.rint(np.abs(values) * 1e6).astype(np.int64), 1_000_000)
+    heads = np.array([f"{gap}{sign}{i}." for i in range(whole.max() + 1) for sign in ("", "-")], object)
+    return [heads[2 * whole + (values < -5e-7)], _DIGITS[part // 1000], _DIGITS[part % 1000]]
+
+
+def read_arpa(path: str | Path) -> NgramModel:
+    with Path(path).open("rb") as file:
+        if file.peek(7).startswith(b"mmap lm"):
+            raise InputError(
+                f"{path}: is in KenLM's binary format; give the ARPA file that it was built from"
+            )
+        stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
+        try:
+            return _Reader(path, decode_lines(stream, path)).model()
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from error
+
+
+class _Reader:
+    def __init__(self, path: str | Path, lines: Iterator[str]) -> None:
+        self.path = path
+        self.lines = ((number, text) for number, line in enumerate(lines, 1) if (text := line.strip(" \t")))
+        self.ids = {word: i for i, word in enumerate(SPECIAL)}
+        self.number, self.line = 0, ""
+
+    def fault(self, cause: str) -> InputError:
+        where = f"{self.path}:{self.number}" if self.number else self.path
+        return InputError(f"{where}: {cause}; mend the ARPA file or make it again")
+
+    def step(self, awaited: str) -> str:
+        self.number, self.line = next(self.lines, (self.number, ""))
+        if not self.line:
+            raise self.fault(f"the file ends before {awaited}")
+        return self.line
+
+    def expect(self, line: str) -> None:
+        if self.line != line:
+            raise self.fault(f"found {self.line[:40]!r} where the header's counts put {line}")
+
+    def model(self) -> NgramModel:
+        settings: dict[str, Any] = {}
+        while self.step("\\data\\, so it is not a language model") != "\\data\\":
+            if self.line.startswith(_COMMENT):
+                settings = self.settings()
+        sizes: list[int] = []
+        while count := re.fullmatch(
+            rf"ngram\s+{len(sizes) + 1}\s*=\s*(\d{{1,18}})", self.step("its n-grams")
+        ):
+            sizes.append(int(count[1]))
+        if not sizes or not sizes[0] or len(sizes) > MAX_ORDER or sum(sizes) > MAX_NGRAMS:
+            raise self.fault(f"the header must count 1 to {MAX_NGRAMS:,} n-grams of orders 1 to {MAX_ORDER}")
+        sections = []
+        for order, size in enumerate(sizes, 1):
+            self.expect(f"\\{order}-grams:")
+            blocks = [self.block(order, min(_BLOCK, size - done)) for done in range(0, size or 1, _BLOCK)]
+            sections.append([np.concatenate(part) for part in zip(*blocks, strict=True)])
+            self.step("\\end\\")
+        self.expect("\\end\\")
+        self.number = 0
+        return self.assemble(sections, settings)
+
+    def settings(self) -> dict[str, Any]:
+        try:
+            settings = json.loads(self.line.removeprefix(_COMMENT))
+            if settings.pop("format_version") > FORMAT_VERSION:
+                raise InputError(f"{self.path}: its format is newer than this release's; upgrade Earwitness")
+            if settings.get("marking") not in (None, *MARKINGS):
+                raise TypeError
+        except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
+            raise self.fault("the settings in this comment are damaged") from error
+        return settings
+
+    def block(self, order: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next lines' words (size, order), and their log probabilities and back-offs (size, 2)."""
+        words: list[int] = []
+        values: list[float] = []
+        ids = self.ids
+        for self.number, self.line in islice(self.lines, size):  # noqa: B020
+            fields = (
+                self.line.replace("\t", " ").replace("<UNK>", "<unk>").split(" ")
+            )  # a word may hold U+00A0
+            if "" in fields:
+                fields = list(filter(None, fields))
+            try:
+                log_prob, backoff = float(fields[0]), float(fields.pop()) if len(fields) == order + 2 else 0.0
+                if len(fields) != order + 1 or not (log_prob <= 0 and backoff < -NEVER):
+                    raise ValueError
+                if order == 1:
+                    ids.setdefault(fields[1], len(ids))
+                words += map(ids.__getitem__, fields[1:])
+            except KeyError as error:
+                raise self.fault(f"the word {error} is not among the 1-grams") from None
+            except ValueError:
+                wanted = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
+                wanted = f"more {order}-grams, by the header's count" if self.line[0] == "\\" else wanted
+                raise self.fault(f"found {self.line[:40]!r}, but expected {wanted}") from None
+            values += log_prob, backoff
+        return np.array(words, np.int32).reshape(-1, order), np.maximum(values, NEVER).reshape(-1, 2)
+
+    def assemble(self, sections: list[list[np.ndarray]], settings: dict[str, Any]) -> NgramModel:
+        words, (listed, values) = list(self.ids), sections[0]
+        if START not in listed or END not in listed:
+            raise self.fault("<s> or </s> is not among the 1-grams")
+        if UNKNOWN not in listed:  # a closed vocabulary: make a new word as rare as the rarest
+            rarest = values[values[:, 0] > NEVER, 0].min(initial=0)
+            sections[0] = [np.vstack([listed, [UNKNOWN]]), np.vstack([values, [rarest, 0]])]
+        keys, tables = np.array([-1]), [np.zeros((1, 2))]
+        for ngrams, values in sections:
+            key, known = ngrams[:, 0].astype(np.int64), np.ones(len(ngrams), bool)
+            for column in ngrams.T[1:]:
+                node = np.searchsorted(keys, key).clip(max=len(keys) - 1)
+                known &= keys[node] == key
+                key = node * len(words) + column
+            ranking = key.argsort()
+            key = key[ranking]
+            twice = ranking[1:][key[1:] == key[:-1]]
+            for bad, cause in (
+                (np.flatnonzero(~known), "has no entry for its context"),
+                (twice, "appears twice"),
+            ):
+                if len(bad):
+                    raise self.fault(f"the n-gram {' '.join(words[i] for i in ngrams[bad[0]])!r} {cause}")
+            keys = np.concatenate([keys, key])
+            tables.append(values[ranking])
+        tables[-1][:, 1] = 0  # nothing backs off from the highest order
+        log_probs, backoffs = np.concatenate(tables).T.copy()
+        return NgramModel(words, [len(table) for table in tables[1:]], keys, log_probs, backoffs, settings)

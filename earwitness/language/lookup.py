@@ -1,0 +1,67 @@
+"""Scoring words with a back-off model, one at a time, in compiled loops."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earwitness.language.ngrams import START, NgramModel
+from earwitness.jit import kernel
+
+
+class Automaton(NamedTuple):
+    """A model as kernels take it. A state is the node of the longest context that still matters."""
+
+    words: np.ndarray  # (nodes,) each node's last word
+    children: np.ndarray  # (nodes + 1,) the n-grams that extend node i are children[i]:children[i + 1]
+    shorter: np.ndarray  # (nodes,) the longest n-gram that the node ends with, itself aside
+    log_probs: np.ndarray
+    backoffs: np.ndarray
+
+
+def automaton(model: NgramModel) -> Automaton:
+    contexts, words = np.divmod(model.keys, len(model.words))
+    children = np.bincount(contexts + 1, minlength=len(words) + 1).cumsum()
+    lm = Automaton(words.astype(np.int32), children, np.zeros_like(words), model.log_probs, model.backoffs)
+    _link(lm, contexts)
+    return lm
+
+
+@kernel
+def advance(lm: Automaton, state: int, word: int) -> tuple[float, int]:
+    """(log10 P(word | state), the state after it)."""
+    cost, node = 0.0, 1 + word
+    while state:
+        low, high = lm.children[state], lm.children[state + 1]
+        while low < high:
+            middle = (low + high) >> 1
+            if lm.words[middle] < word:
+                low = middle + 1
+            else:
+                high = middle
+        if low < lm.children[state + 1] and lm.words[low] == word:
+            node = low
+            break
+        cost += lm.backoffs[state]
+        state = lm.shorter[state]
+    cost += lm.log_probs[node]
+    while node and lm.children[node] == lm.children[node + 1] and lm.backoffs[node] == 0:
+        node = lm.shorter[node]
+    return cost, node
+
+
+@kernel
+def _link(lm: Automaton, contexts: np.ndarray) -> None:
+    for node in range(lm.children[1], len(contexts)):
+        lm.shorter[node] = advance(lm, lm.shorter[contexts[node]], lm.words[node])[1]
+
+
+@kernel
+def token_scores(lm: Automaton, tokens: np.ndarray) -> np.ndarray:
+    """log10 P of each token of `<s> ... </s> <s> ...`, with 0 for each `<s>`."""
+    scores, state = np.zeros(len(tokens)), 0
+    for i, token in enumerate(tokens):
+        if token == START:
+            state = 1 + START
+        else:
+            scores[i], state = advance(lm, state, token)
+    return scores

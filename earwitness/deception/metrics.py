@@ -30,6 +30,15 @@ def balanced_loss(labels: np.ndarray, scores: np.ndarray) -> float:
         return float(np.mean(class_weights(labels) * (np.logaddexp(0, scores) - targets * scores)))
 
 
+def probability(scores: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(scores / 2)) / 2
+
+
+def expected_error(labels: np.ndarray, scores: np.ndarray) -> float:
+    """The class-weighted probability given to the wrong label: a smooth form of the balanced error."""
+    return float(np.mean(class_weights(labels) * np.abs(probability(scores) - labels)))
+
+
 def majority_baseline(labels: np.ndarray) -> float:
     """The accuracy of always answering the commoner of these labels."""
     return float(np.bincount(labels).max() / len(labels))

@@ -15,13 +15,12 @@ from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
 from earwitness.deception.detector import Detector, Model, build
-from earwitness.deception.metrics import SMOOTHING, balanced_loss, class_weights
+from earwitness.deception.metrics import SMOOTHING, balanced_loss, class_weights, expected_error
 from earwitness.deception.settings import Settings
 from earwitness.errors import InputError
 from earwitness.gmm.kernels import column_moments
 
 MEMORY = 500  # frames
-_RECENCY = 5  # step n counts as n ** (_RECENCY - 1) in the average of the weights
 _DIVERGED = 100  # a loss in nats; guessing costs 0.69
 _SEEDING = threading.Lock()  # torch's layers draw from one generator, which all threads share
 
@@ -30,14 +29,16 @@ Labelled = tuple[Sequence[np.ndarray], np.ndarray]  # recordings, and 0 or 1 for
 
 @dataclass(frozen=True)
 class History:
-    """The class-weighted loss at each epoch."""
+    """Each epoch's losses, and its expected error on validation."""
 
     training: list[float]
     validation: list[float]
+    error: list[float]
 
     @property
     def best_epoch(self) -> int:
-        return 1 + int(np.argmin(self.validation))
+        """By error, since one confident mistake makes the loss favour an epoch that has learnt little."""
+        return 1 + int(np.argmin(self.error))
 
 
 def fit(
@@ -47,7 +48,7 @@ def fit(
     validation: Labelled,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> tuple[Detector, History]:
-    """Train a new network, and return it as it was at the epoch of least validation loss.
+    """Train a new network, and return it as it was at its best epoch on validation.
 
     What is validated and kept is a running average of the weights, which varies less with the seed.
     """
@@ -56,13 +57,15 @@ def fit(
     averaged = Detector(copy.deepcopy(network).to(device), *normalisation(training[0]))
     current = replace(averaged, network=network.to(device))
     step = _stepper(network, averaged.network, settings)
-    rng, history = np.random.default_rng(settings.seed), History([], [])
+    rng, history = np.random.default_rng(settings.seed), History([], [], [])
     for epoch in progress(range(1, settings.epochs + 1)):
         batches = np.array_split(
             rng.permutation(len(training[1])), math.ceil(len(training[1]) / settings.batch_size)
         )
         history.training.append(_epoch(current, training, batches, step))
-        history.validation.append(balanced_loss(validation[1], averaged.scores(validation[0])))
+        scores = averaged.scores(validation[0])
+        history.validation.append(balanced_loss(validation[1], scores))
+        history.error.append(expected_error(validation[1], scores))
         if not (worst := np.maximum(history.training[-1], history.validation[-1])) < _DIVERGED:
             raise InputError(f"the loss diverged to {worst:.3g} in epoch {epoch}; lower --lr")
         if history.best_epoch == epoch:
@@ -131,7 +134,7 @@ def _stepper(network: nn.Module, average: nn.Module, settings: Settings) -> Call
         slopes = torch.autograd.grad(loss, parameters, materialize_grads=True)
         norm = math.hypot(*(each.norm().item() for each in slopes))
         descend([each / norm if norm > 1 else each for each in slopes])
-        share = _RECENCY / (_RECENCY + next(count))
+        share = 2 / (2 + next(count))  # so step n has weight n
         for mean, value in pairs:
             mean.lerp_(value, share)
 

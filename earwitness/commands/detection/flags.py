@@ -34,8 +34,7 @@ def _parser() -> cli.Parser:
     units = number(int, 1, MAX_HIDDEN)
     option(
         "--hidden_size",
-        "GRU units; several are compared",
-        [Settings.hidden_size],
+        f"GRU units; several are compared (default {Settings.hidden_size})",
         type=units,
         nargs="+",
         metavar="N",
@@ -84,7 +83,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     args = parser.parse_args(argv)
     given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
     args.features = args.features or ("text" if args.transcripts else "audio")
-    args.hidden_size, args.transcripts = sorted(set(args.hidden_size)), list(dict.fromkeys(args.transcripts))
+    args.hidden_size, args.transcripts = (
+        sorted(set(args.hidden_size or [Settings.hidden_size])),
+        list(dict.fromkeys(args.transcripts)),
+    )
     one_gru = len(args.hidden_size) == 1 and not args.folds and args.features != "text"
     split = protocol(args)
     clashes = {

@@ -12,7 +12,7 @@ from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, load_speaker
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.deception.examples import CLASS_NAMES
-from earwitness.deception.metrics import majority_baseline
+from earwitness.deception.metrics import majority_baseline, probability
 from earwitness.errors import InputError
 from earwitness.files import list_folder
 from earwitness.workers import Workers
@@ -46,7 +46,7 @@ def main(args: argparse.Namespace, paths: Sequence[Path], load_model: Callable[[
         {
             "path": str(each.path),
             "label": CLASS_NAMES[int(score > 0)],
-            "lie_probability": (1 + np.tanh(score / 2)) / 2,
+            "lie_probability": probability(score),
         }
         for each, score in zip(utterances, scores, strict=True)
     ]

@@ -1,6 +1,7 @@
 """Loading a pretrained network through transformers, and running it fast on one core."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,8 @@ def loading(name: str) -> Iterator[Any]:
     """Yield transformers, kept quiet. Its many kinds of failure to load `name` become one line."""
     transformers = import_extra("transformers", "asr")
     transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
     try:
         yield transformers
     except (InputError, MemoryError):
@@ -62,8 +64,13 @@ class _PackedLinear(torch.nn.Module):
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
+        self.bias = layer.bias
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 128)
+
+    @property
+    def weight(self) -> torch.Tensor:
+        """WavLM's attention reads the weights itself."""
+        return self.packed.to_dense()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")

@@ -10,6 +10,7 @@ from earwitness.language.ngrams import END, NEVER, SPECIAL, START, UNKNOWN, Ngra
 
 Sentences = Iterable[Sequence[str]]
 
+NO_WORDS = "the text has no words to learn from; give a text with a sentence on each line"
 _PLAIN_DISCOUNTS = np.array([0, 0.5, 1, 1.5])  # for a text too small to estimate them from
 _HELD_OUT = 5  # every fifth in-domain sentence tunes the mixing weight
 
@@ -46,7 +47,7 @@ def train(
     words, tokens = number_words(sentences, extra_words)
     words, adapting = number_words(in_domain or (), words)
     if tokens.max(initial=0) <= END or (in_domain is not None and adapting.max(initial=0) <= END):
-        raise InputError("the text has no words to learn from; give a text with a sentence on each line")
+        raise InputError(NO_WORDS)
     general = np.arange(len(tokens) + len(adapting)) < len(tokens)
     tokens = np.concatenate([tokens, adapting])
     if vocabulary:

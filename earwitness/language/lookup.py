@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earwitness.language.ngrams import START, NgramModel
 from earwitness.jit import kernel
+from earwitness.language.ngrams import START, NgramModel
 
 
 class Automaton(NamedTuple):

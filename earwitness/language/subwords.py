@@ -9,12 +9,16 @@ both    kā pie+ +dzīv+ +ojums
 import base64
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from earwitness.errors import InputError, import_extra
-from earwitness.language.ngrams import SPECIAL
+from earwitness.language import kneser_ney
+from earwitness.language.kneser_ney import Sentences
+from earwitness.language.ngrams import SPECIAL, NgramModel
 
 MARKINGS = ("tag", "left", "right", "both")
 TAG = "<w>"
@@ -48,9 +52,28 @@ def join(tokens: Iterable[str], marking: str) -> list[str]:
     return text.split()
 
 
-def learn(sentences: Iterable[Sequence[str]], size: int, marking: str) -> dict[str, str]:
-    """Learn about `size` units, and at least every letter. Returns the settings that `Splitter` takes."""
-    counts = Counter(word for sentence in sentences for word in sentence)
+def train(
+    sentences: Sentences,
+    size: int,
+    marking: str = "both",
+    order: int = 6,
+    *,
+    in_domain: Sentences | None = None,
+    **options: Any,
+) -> NgramModel:
+    """A model of about `size` units, and at least every letter. The options are those of a word model."""
+    sentences, adapting = list(sentences), list(in_domain or ())
+    settings = {"marking": marking, "bpe": _learn(Counter(chain.from_iterable(sentences + adapting)), size)}
+    splitter = Splitter(settings)
+    options |= {"in_domain": in_domain and map(splitter.sentence, adapting), "extra_words": splitter.tokens()}
+    model = kneser_ney.train(map(splitter.sentence, sentences), order, **options)
+    return replace(model, settings=model.settings | settings)
+
+
+def _learn(counts: Counter[str], size: int) -> str:
+    """A sentencepiece model, in base 64."""
+    if not counts:
+        raise InputError(kneser_ney.NO_WORDS)
     stored = io.BytesIO()
     import_extra("sentencepiece", "subword").SentencePieceTrainer.train(
         sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
@@ -64,7 +87,7 @@ def learn(sentences: Iterable[Sequence[str]], size: int, marking: str) -> dict[s
         add_dummy_prefix=False,
         minloglevel=2,
     )
-    return {"marking": marking, "bpe": base64.b64encode(stored.getvalue()).decode()}
+    return base64.b64encode(stored.getvalue()).decode()
 
 
 class Splitter:

@@ -1,0 +1,77 @@
+"""Giving each speaker of a corpus a `transcripts.<System>.txt`, in a way that can be interrupted.
+
+Each clip's text is appended to a hidden journal beside that file. The journal's name holds a digest
+of the settings, so a run never takes up what other settings began.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from earwitness.asr.recogniser import Failure, Recogniser
+from earwitness.asr.results import Transcript
+from earwitness.corpus.layout import Speaker
+from earwitness.corpus.transcripts import Line, read_transcripts, transcripts_path, write_transcripts
+from earwitness.files import write_text
+from earwitness.workers import LOCAL, Workers
+
+log = logging.getLogger(__name__)
+
+
+class _Job:
+    """One speaker's file, and the clips that it still lacks."""
+
+    def __init__(self, speaker: Speaker, system: str, journal: Path) -> None:
+        self.target, self.journal = (
+            speaker.systems.get(system) or transcripts_path(speaker.folder, system),
+            journal,
+        )
+        self.labels = {index: line.label for index, line in read_transcripts(speaker).items()}
+        self.clips = {utterance.index: utterance.audio for utterance in speaker.utterances if utterance.audio}
+        whole_lines = journal.read_bytes().split(b"\n")[:-1] if journal.exists() else []
+        self.texts = dict(line.decode().partition(" ")[::2] for line in whole_lines)
+        self.waiting = {index: path for index, path in self.clips.items() if index not in self.texts}
+
+    def run(self, results: Iterator[Transcript | Failure]) -> Iterator[Transcript | Failure]:
+        write_text(self.journal, "".join(f"{index} {text}\n" for index, text in self.texts.items()))
+        with self.journal.open("ab", buffering=0) as journal:
+            for index, result in zip(self.waiting, results, strict=False):
+                if isinstance(result, Transcript):
+                    self.texts[index] = result.text
+                    journal.write(f"{index} {result.text}\n".encode())
+                yield result
+        done = [index for index in self.clips if index in self.texts]
+        labels = self.labels if all(map(self.labels.get, done)) else {}  # a file labels every line or none
+        write_transcripts(
+            self.target, ((index, Line(self.texts[index], labels.get(index))) for index in done)
+        )
+        if len(done) == len(self.clips):  # otherwise the next run tries the unreadable clips again
+            self.journal.unlink()
+
+
+def transcribe_corpus(
+    speakers: Sequence[Speaker],
+    recogniser: Recogniser,
+    system: str,
+    force: bool = False,
+    workers: Workers = LOCAL,
+) -> Iterator[Transcript | Failure]:
+    """Yield each new clip's result as the files are written. Only `force` replaces a finished file."""
+    digest = hashlib.sha256(repr((recogniser, recogniser.versions())).encode()).hexdigest()[:8]
+    jobs, kept = [], []
+    for speaker in speakers:
+        if silent := [utterance.index for utterance in speaker.utterances if not utterance.audio]:
+            log.warning("%s: left out %s, for lack of audio", speaker.name, ", ".join(silent))
+        journal = speaker.folder / f".transcripts.{system}.{digest}.journal"
+        if system in speaker.systems and not force and not journal.exists():
+            kept.append(speaker.name)
+        elif len(silent) < len(speaker.utterances):
+            jobs.append(_Job(speaker, system, journal))
+    if kept:
+        log.warning(
+            "kept the existing transcripts.%s.txt of %s; --force replaces them", system, ", ".join(kept)
+        )
+    results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)
+    for job in jobs:
+        yield from job.run(results)

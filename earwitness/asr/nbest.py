@@ -1,0 +1,66 @@
+"""Transcripts as JSON, with their times and n-best lists."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from earwitness.asr.results import Hypothesis, Segment, Transcript
+from earwitness.errors import InputError
+from earwitness.files import read_lines
+
+FORMAT_VERSION = 1
+Lists = dict[str, list[list[Hypothesis]]]  # by clip, an n-best list for each segment
+
+
+def as_json(transcripts: Mapping[str, Transcript], model: str) -> str:
+    clips = [
+        {
+            "id": name,
+            "seconds": clip.seconds,
+            "text": clip.text,
+            "segments": list(map(_segment, clip.segments)),
+        }
+        for name, clip in transcripts.items()
+    ]
+    whole = {"format_version": FORMAT_VERSION, "model": model, "clips": clips}
+    return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
+
+
+def _segment(segment: Segment) -> dict[str, Any]:
+    def rounded(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {key: round(value, 3) if isinstance(value, float) else value for key, value in fields}
+
+    return asdict(segment, dict_factory=rounded)
+
+
+def read_lists(path: str | Path) -> Lists:
+    """The n-best lists of a file that `as_json` wrote. A silent segment has none."""
+    remedy = "write it with transcribe --lm MODEL --nbest N"
+    text = "\n".join(read_lines(path))
+    try:
+        whole = json.loads(text)
+        if whole["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path}: its format is newer than this release's; upgrade Earwitness")
+        lists: Lists = {}
+        for clip in whole["clips"]:
+            if (name := str(clip["id"])) in lists:
+                raise InputError(f"{path}: the clip {name} appears twice; give each its own id")
+            lists[name] = [
+                list(map(_hypothesis, part["nbest"])) for part in clip["segments"] if part["nbest"]
+            ]
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON ({error.msg}); {remedy}") from error
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: not a file of n-best lists ({error!r}); {remedy}") from error
+    if not any(lists.values()):
+        raise InputError(f"{path}: holds no n-best lists; {remedy}")
+    return lists
+
+
+def _hypothesis(entry: dict[str, Any]) -> Hypothesis:
+    if not math.isfinite(entry["acoustic"]):
+        raise TypeError("a score is not finite")
+    return Hypothesis(" ".join(entry["text"].split()), entry["acoustic"])

@@ -1,0 +1,76 @@
+"""Re-ranking n-best lists by log P(X|W) + z log P(W) + |W| log q, and tuning z and q."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from earwitness.asr.nbest import Lists
+from earwitness.language.ngrams import NgramModel
+from earwitness.language.perplexity import Scorer
+from earwitness.scoring.alignment import align
+from earwitness.scoring.normalize import Normalizer
+
+_Z = np.arange(0, 31) / 10
+_Q = [float(f"{q:.2g}") for q in np.exp(np.arange(-8, 21) / 2)]  # short, so that they can be typed
+
+
+@dataclass(frozen=True)
+class Tuning:
+    z: float
+    q: float
+    words: int  # of the references
+    errors_before: int  # of the lists' own first choices
+    errors: int
+
+
+class Rescorer:
+    def __init__(self, lists: Lists, model: NgramModel) -> None:
+        self.lists = lists
+        hypotheses = [entry for clip in lists.values() for segment in clip for entry in segment]
+        sentences = [entry.text.split() for entry in hypotheses]
+        language = Scorer(model).log_probs(sentences, spell_unknown=True) * math.log(10)
+        terms = np.array([[entry.acoustic for entry in hypotheses], language, list(map(len, sentences))])
+        parts = iter(
+            np.split(terms, np.cumsum([len(segment) for clip in lists.values() for segment in clip]), 1)
+        )
+        self._terms = {name: [next(parts) for _ in clip] for name, clip in lists.items()}  # each (3, n)
+
+    def _choices(self, name: str, weights: np.ndarray) -> list[tuple[int, ...]]:
+        """For each row of (1, z, log q), the best entry of each of a clip's lists."""
+        best = [(weights @ terms).argmax(axis=1).tolist() for terms in self._terms[name]]
+        return list(zip(*best, strict=True)) or [()] * len(weights)
+
+    def _text(self, name: str, choice: tuple[int, ...]) -> str:
+        return " ".join(
+            filter(None, (segment[i].text for segment, i in zip(self.lists[name], choice, strict=True)))
+        )
+
+    def texts(self, z: float, q: float) -> dict[str, str]:
+        weights = np.array([[1, z, math.log(q)]])
+        return {name: self._text(name, self._choices(name, weights)[0]) for name in self.lists}
+
+    def tune(self, references: Mapping[str, str], words: Normalizer) -> Tuning:
+        """The point of a grid with the fewest errors on the clips that have references."""
+        grid = list(product(_Z, _Q))
+        weights = np.array([(1, z, math.log(q)) for z, q in grid])
+        errors, before, total = np.zeros(len(grid), int), 0, 0
+        for name in self.lists.keys() & references.keys():
+            said, choices, first = (
+                words(references[name]),
+                self._choices(name, weights),
+                (0,) * len(self.lists[name]),
+            )
+            cost = {
+                choice: len(align(said, words(self._text(name, choice))).edits)
+                for choice in {*choices, first}
+            }
+            errors += list(map(cost.__getitem__, choices))
+            before, total = before + cost[first], total + len(said)
+        # Of equal points, take the one whose neighbours do best: the middle of a plateau.
+        padded = np.pad(errors.reshape(len(_Z), len(_Q)), 2, constant_values=errors.max())
+        around = np.lib.stride_tricks.sliding_window_view(padded, (5, 5)).sum(axis=(2, 3))
+        best = np.lexsort([around.ravel(), errors])[0]
+        return Tuning(float(grid[best][0]), grid[best][1], total, before, int(errors[best]))

@@ -1,0 +1,89 @@
+"""asrPipeline.txt: what was said, what was heard, how well and how fast."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from earwitness.asr.recogniser import Recogniser
+from earwitness.asr.results import Transcript
+from earwitness.language.cleaning import guess_language
+from earwitness.scoring.alignment import Alignment, Counts, align
+from earwitness.scoring.normalize import normalizer
+
+NAME = "asrPipeline.txt"
+_TITLE, _LAST = "ASR pipeline", "Errors: "
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether there is nothing there, or a report with nothing written before or after it."""
+    lines = path.read_bytes().strip().splitlines() if path.exists() else []
+    return not lines or (lines[0] == _TITLE.encode() and lines[-1].startswith(_LAST.encode()))
+
+
+def report(
+    recogniser: Recogniser,
+    clips: Mapping[str, Transcript],
+    references: Mapping[str, str],
+    seconds: float,
+    normalize: str | None,
+    synthetic: bool,
+) -> str:
+    normalize = normalize or ("english" if guess_language(references.values()) == "en" else "standard")
+    words = normalizer(normalize)
+    alignments = {
+        name: align(words(references[name]), words(clips[name].text)) for name in clips if name in references
+    }
+    audio = sum(clip.seconds for clip in clips.values())
+    lines = [
+        _TITLE,
+        "",
+        f"Model: {_describe(recogniser)}",
+        f"Recordings: {len(clips)}, {audio:.1f} s in all" + ", of synthetic speech (espeak-ng)" * synthetic,
+        f"Procedure: mixed down, resampled to 16 kHz, and scored after the {normalize} normaliser",
+    ]
+    if unread := [name for name in references if name not in clips]:
+        lines.append(f"Unreadable, and not scored: {', '.join(unread)}")
+    for name, clip in clips.items():
+        score = _score(alignments[name].counts) if name in alignments else "not scored"
+        lines += [
+            "",
+            f"{name}: {clip.seconds:.1f} s, {score}",
+            f"  said:  {references.get(name, '')}",
+            f"  heard: {clip.text}",
+        ]
+    lines += [
+        "",
+        f"Overall: {_score(sum((alignment.counts for alignment in alignments.values()), Counts()))}",
+        f"Real-time factor: {seconds / audio:.3f} ({seconds:.1f} s of work, with the model already loaded)",
+        _LAST + _comment(alignments),
+    ]
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def _describe(recogniser: Recogniser) -> str:
+    if not isinstance(recogniser.lm, Path):
+        return f"{recogniser.model}, decoded greedily"
+    how, spellings = recogniser.search, f" and {recogniser.spellings.name}" if recogniser.spellings else ""
+    return f"{recogniser.model}, with {recogniser.lm.name}{spellings} (z {how.z:g}, q {how.q:g}, beam {how.beam})"
+
+
+def _score(counts: Counts) -> str:
+    kinds = f"S:{counts.substitutions}, I:{counts.insertions}, D:{counts.deletions}"
+    return f"WER {counts.wer:.2%} ({kinds} in {counts.words} word{'s' * (counts.words != 1)})"
+
+
+def _slips(alignment: Alignment) -> Iterator[str]:
+    said, heard = alignment.reference, alignment.hypothesis
+    for kind, i, j in alignment.edits:
+        if kind == "replace":
+            yield f'"{said[i]}" heard as "{heard[j]}"'
+        else:
+            yield f'"{heard[j]}" added' if kind == "insert" else f'"{said[i]}" missed'
+
+
+def _comment(alignments: Mapping[str, Alignment]) -> str:
+    if not (wrong := {name: len(each.edits) for name, each in alignments.items() if each.edits}):
+        return "none in the scored recordings."
+    slips = Counter(slip for alignment in alignments.values() for slip in _slips(alignment))
+    examples = "; ".join(slip + f" ({times} times)" * (times > 1) for slip, times in slips.most_common(5))
+    return f"in {len(wrong)} of {len(alignments)} recordings, most in {max(wrong, key=wrong.__getitem__)}: {examples}."

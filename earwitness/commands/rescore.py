@@ -1,0 +1,76 @@
+"""`earwitness rescore`: re-rank n-best lists with a language model, and tune its weights."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from earwitness.asr.clips import match_references
+from earwitness.asr.decoding import Search
+from earwitness.asr.nbest import read_lists
+from earwitness.asr.rescoring import Rescorer, Tuning
+from earwitness.commands import cli
+from earwitness.commands.transcribe import add_weights, id_lines, put
+from earwitness.errors import InputError
+from earwitness.files import check_output
+from earwitness.language.arpa import read_arpa
+from earwitness.language.cleaning import Cleaner
+from earwitness.language.ngrams import NgramModel
+
+
+def _parser() -> cli.Parser:
+    parser = cli.Parser(
+        "earwitness rescore",
+        "Pick from each n-best list the words W with the highest log P(X|W) + z log P(W) + |W| log q,\n"
+        "and print <id> <text> lines. With --reference alone, find the best z and q for these lists.",
+        "python -m earwitness rescore dev.json --lm large.arpa --reference dev.txt\n"
+        "python -m earwitness rescore test.json --lm large.arpa --tune dev.json --reference dev.txt",
+    )
+    add = parser.add_argument
+    add("lists", type=Path, metavar="NBEST", help="the JSON that transcribe --nbest wrote")
+    add("--lm", type=Path, required=True, metavar="MODEL", help="an ARPA file, of words or sub-words")
+    add_weights(parser)
+    add("--tune", type=Path, metavar="NBEST", help="take z and q from these held-out lists")
+    add("--reference", type=Path, metavar="PATH", help="texts to tune on: <id> <text> lines, or a corpus")
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to stdout")
+    parser.add_json()
+    return parser
+
+
+def main(argv: Sequence[str]) -> None:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    reports_tuning = args.reference and not args.tune
+    if args.tune and not args.reference:
+        parser.error("--tune needs --reference")
+    if args.reference and (args.z, args.q) != (None, None):
+        parser.error("--reference tunes z and q, so leave them out")
+    if (args.json and not reports_tuning) or (args.output and reports_tuning):
+        parser.error("--json is for the figures of --reference alone, and -o for transcripts")
+    if args.output:
+        check_output(args.output, filter(None, [args.lists, args.lm, args.tune, args.reference]))
+    lists, model = read_lists(args.lists), read_arpa(args.lm)
+    rescorer = Rescorer(lists, model)
+    z, q = Search.z if args.z is None else args.z, args.q or Search.q
+    if args.reference:
+        tuning = _tune(
+            Rescorer(read_lists(args.tune), model) if args.tune else rescorer, model, args.reference
+        )
+        before, after = tuning.errors_before / tuning.words, tuning.errors / tuning.words
+        z, q = tuning.z, tuning.q
+        line = f"--z {z:g} --q {q:g} takes WER from {before:.2%} to {after:.2%} on the {tuning.words:,} words tuned on"
+        if reports_tuning:
+            return (
+                cli.print_json(asdict(tuning) | {"wer_before": before, "wer": after})
+                if args.json
+                else print(line)
+            )
+        cli.summary(line)
+    return put(id_lines(rescorer.texts(z, q).items()), args.output)
+
+
+def _tune(rescorer: Rescorer, model: NgramModel, reference: Path) -> Tuning:
+    words = Cleaner({"language": model.settings.get("language", "en")})
+    tuning = rescorer.tune(match_references(rescorer.lists, reference), words)
+    if not tuning.words:
+        raise InputError(f"{reference}: has no words for these clips; write <id> <text> lines")
+    return tuning

@@ -33,30 +33,32 @@ class Tally:
     def __init__(self, name: str, keep: float = 0) -> None:
         self.name, self.keep = name, keep
         self.rows = array("i")  # words, substitutions, insertions and deletions of each utterance
-        self.confusions: Counter[tuple[str, str]] = Counter()  # (said, heard); a gap is ""
+        self.substituted: Counter[str] = Counter()  # "said\theard": no token holds a tab
+        self.inserted: Counter[str] = Counter()
+        self.deleted: Counter[str] = Counter()
         self._worst: list[tuple[int, int, str, Alignment]] = []  # a heap of errors, -position, id, alignment
 
     def add(self, ids: Sequence[str], aligned: Aligned) -> None:
         if self.keep:
             self._keep_worst(ids, aligned)
         rows: list[int] = []
-        confused = []
+        substituted, inserted, deleted = [], [], []
         for said, heard, edits in zip(*aligned, strict=True):
-            inserted = deleted = 0
+            insertions = deletions = 0
             for kind, i, j in edits:
                 if kind == "replace":
-                    confused.append((said[i], heard[j]))
+                    substituted.append(f"{said[i]}\t{heard[j]}")
                 elif kind == "insert":
-                    inserted += 1
-                    confused.append(("", heard[j]))
+                    insertions += 1
+                    inserted.append(heard[j])
                 else:
-                    deleted += 1
-                    confused.append((said[i], ""))
-            rows += len(said), len(edits) - inserted - deleted, inserted, deleted
+                    deletions += 1
+                    deleted.append(said[i])
+            rows += len(said), len(edits) - insertions - deletions, insertions, deletions
         self.rows.fromlist(rows)
-        self.confusions.update(confused)
-        if len(self.confusions) > _MAX_CONFUSIONS:  # forget the rarer half, to bound the memory
-            self.confusions = Counter(dict(self.confusions.most_common(_MAX_CONFUSIONS // 2)))
+        _count(self.substituted, substituted)
+        _count(self.inserted, inserted)
+        _count(self.deleted, deleted)
 
     def _keep_worst(self, ids: Sequence[str], aligned: Aligned) -> None:
         for position, name, alignment in zip(count(len(self.rows) // 4), ids, map(Alignment, *aligned)):
@@ -84,16 +86,13 @@ class Tally:
 
     def commonest(self, top: int) -> dict[str, list[tuple[str, str, int]]]:
         """The commonest (said, heard, times) of each kind of error."""
-        kinds: dict[str, list[tuple[str, str, int]]] = {
-            "substitutions": [],
-            "insertions": [],
-            "deletions": [],
+        return {
+            "substitutions": [
+                (*pair.partition("\t")[::2], n) for pair, n in self.substituted.most_common(top)
+            ],
+            "insertions": [("", word, n) for word, n in self.inserted.most_common(top)],
+            "deletions": [(word, "", n) for word, n in self.deleted.most_common(top)],
         }
-        for (said, heard), times in sorted(self.confusions.items(), key=itemgetter(1), reverse=True):
-            found = kinds["substitutions" if said and heard else "deletions" if said else "insertions"]
-            if len(found) < top:
-                found.append((said, heard, times))
-        return kinds
 
     def worst(self) -> list[tuple[str, Alignment]]:
         """The kept alignments, most errors first."""
@@ -102,6 +101,14 @@ class Tally:
     def alignments(self) -> list[Alignment]:
         """The kept alignments, in the order they were scored."""
         return [kept[3] for kept in sorted(self._worst, key=lambda kept: -kept[1])]
+
+
+def _count(counts: Counter[str], errors: list[str]) -> None:
+    counts.update(errors)
+    if len(counts) > _MAX_CONFUSIONS:  # forget the rarer half, to bound the memory
+        kept = dict(counts.most_common(_MAX_CONFUSIONS // 2))
+        counts.clear()
+        counts.update(kept)
 
 
 @dataclass

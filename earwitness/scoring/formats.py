@@ -1,6 +1,7 @@
 """Transcript files: what each format's lines mean."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 
 from earwitness.errors import InputError
 from earwitness.files import read_lines
+
+log = logging.getLogger(__name__)
 
 FORMATS = ("lines", "kaldi", "trn", "jsonl", "stm")
 
@@ -64,9 +67,11 @@ def is_header(line: str) -> bool:
     return _HEADER.fullmatch(line) is not None
 
 
-def kaldi_records(lines: Iterable[str]) -> Iterator[Record]:
+def kaldi_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
-        if (fields := line.split(None, 1)) and not (number == 1 and is_header(line)):
+        if number == 1 and is_header(line):
+            log.warning("%s:1: read as the names of the columns", path)
+        elif fields := line.split(None, 1):
             yield fields[0], number, fields[1].rstrip() if len(fields) > 1 else "", None
 
 
@@ -189,7 +194,7 @@ def texts_by_id(records: list[Record], path: Path) -> dict[str, str]:
 
 def read_kaldi(path: str | Path) -> dict[str, str]:
     """The texts of an `<id> <text>` file, in its order."""
-    return texts_by_id(list(kaldi_records(read_lines(path))), Path(path))
+    return texts_by_id(list(kaldi_records(read_lines(path), Path(path))), Path(path))
 
 
 def read_ctm(path: str | Path) -> list[TimedWord]:

@@ -18,10 +18,10 @@ _SHAPES = {
     "stm": re.compile(rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)").match,
     "trn": re.compile(r"\([^\s()]+( -?\d+)?\)\s*$").search,
 }
-_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*\d[\w./-]*"?[,;|][^\s\d]').match
-# A digit, an underscore, a file extension or a capital inside: but not a price, a time or 21st.
+_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*\d[\w./-]*"?[,;|][^\s\d]', re.ASCII).match
+# It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30 or 21st.
 _ID = re.compile(
-    r"(?![\d.,:]+(st|nd|rd|th|s|%)$|\d+[.,:]\d+$)[\w/.]\S*?(?<=[\d_])|\S+\.(wav|flac|mp3|sph)$"
+    r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$)[\w/.]\S*?(?<=[\d_])|\S+\.(wav|flac|mp3|sph)$"
 ).match
 _MANY = 20  # this many different first words, the same on both sides, are no accident
 
@@ -35,7 +35,9 @@ def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
 
 
 def _filled(head: Sequence[str]) -> list[str]:
-    return [line for line in head if not is_comment(line) and not is_header(line)]
+    """The lines that have text. Only their ends matter, and a whole call can be one line."""
+    lines = (line if len(line) < 600 else f"{line[:300]} {line[-300:]}" for line in head)
+    return [line for line in lines if not is_comment(line) and not is_header(line)]
 
 
 def _first_words(lines: Sequence[str]) -> list[str]:
@@ -62,23 +64,28 @@ def _marked_format(path: Path, lines: Sequence[str]) -> str | None:
     return next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
 
 
-def _has_ids(path: Path, lines: Sequence[str]) -> bool:
+def _named(lines: Sequence[str]) -> bool:
+    """Whether the first words are ids made of letters: set off by a tab, or built on one pattern."""
+    firsts = _first_words(lines)
+    if not len(set(firsts)) == len(firsts) > 1:
+        return False
+    if all(line.split("\t")[:-1] == [first] for first, line in zip(firsts, lines, strict=True)):
+        return True
+    hyphens, stem = all("-" in first[1:] for first in firsts), len(shared_start(firsts)) >= 3
+    return hyphens + stem + (len(firsts) > 3) >= 2
+
+
+def _has_ids(path: Path, lines: Sequence[str], other: Sequence[str]) -> bool:
     firsts = _first_words(lines)
     seconds = [fields[1] for line in lines if len(fields := line.split(None, 2)) > 1]
-    distinct = len(set(firsts)) == len(firsts) > 1
     if not seconds:
         return False
-    if distinct and (
-        all(line.startswith(first + "\t") for first, line in zip(firsts, lines, strict=True))
-        or all("-" in first[1:] for first in firsts)
-        or len(shared_start(firsts)) >= 3
-    ):
-        return True
-    share = _share(_ID, firsts)
-    numeric = _share(str.isdecimal, firsts) > 0.5
-    spoken_digits = numeric and (
-        _share(str.isdecimal, seconds) > 0.5 or (len(lines) == 1 and len(firsts[0]) < 5)
-    )
+    if len(lines) == 1 and re.fullmatch(r"\d{1,4}[a-zA-Z]*\W?", firsts[0]):  # 2020 was good
+        if firsts[0] in _first_words(other):
+            raise _ambiguous(path)
+        return False
+    share = 1 if _named(lines) else _share(_ID, firsts)
+    spoken_digits = min(_share(str.isdecimal, firsts), _share(str.isdecimal, seconds)) > 0.5
     if spoken_digits or 0.5 < share < 0.9:
         raise _ambiguous(path)
     return share > 0.5
@@ -96,11 +103,12 @@ def _check_first_words(path: Path, reference: Sequence[str], hypothesis: Sequenc
 def infer_formats(paths: Sequence[Path], heads: Sequence[Sequence[str]]) -> list[str]:
     """The format of the reference and of each hypothesis."""
     reference, *hypotheses = map(_filled, heads)
-    formats = [_marked_format(paths[0], reference) or ("kaldi" if _has_ids(paths[0], reference) else "lines")]
+    marked = _marked_format(paths[0], reference)
+    formats = [marked or ("kaldi" if _has_ids(paths[0], reference, hypotheses[0]) else "lines")]
     for path, lines in zip(paths[1:], hypotheses, strict=True):
         found = _marked_format(path, lines)
         if formats[0] == "lines":
-            if found or _has_ids(path, lines):
+            if found or _has_ids(path, lines, reference):
                 raise InputError(
                     f"{path}: seems to have ids, but {paths[0]} has none; "
                     "give both ids, or use --format lines to score every word"

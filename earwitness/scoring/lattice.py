@@ -9,15 +9,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from earwitness.errors import InputError
+from earwitness.jit import kernel
 from earwitness.scoring.alignment import Alignment, Edit
 from earwitness.scoring.formats import Choices
-from earwitness.jit import kernel
 
 MAX_CELLS = 50_000**2  # over five hours of speech a side; the table takes two bits a cell
 
 _JOIN, _NOTHING = -1, -2
 _DIAGONAL, _INSERT, _DELETE = 0, 1, 2  # at a join, a move is instead the parent taken: 0 or 1
-_PRICE = 1000  # of one unit of cost. Passing an empty alternative costs 1, as in sclite, to break ties
+# sclite charges this for an empty alternative and adds in float32; both decide its ties.
+_SKIP = np.float32(0.001)
+_ZERO, _NEVER = np.float32(0), np.float32(np.inf)
 
 
 class _Graph:
@@ -54,32 +56,32 @@ class _Graph:
 
 
 @kernel
-def _fill(reference: np.ndarray, hypothesis: np.ndarray, swap: int, gap: int) -> np.ndarray:
+def _fill(reference: np.ndarray, hypothesis: np.ndarray, swap: float, gap: float) -> np.ndarray:
     """The best move into each cell, four to a byte. A row of costs lives only until its last use."""
     n, m = len(reference), len(hypothesis)
     last_use = np.zeros(n, np.int64)
     for i in range(n):
         last_use[reference[i, 1]] = last_use[reference[i, 2]] = i
     moves = np.zeros((n, (m + 3) // 4), np.uint8)
-    spent = np.full(m, 1 << 40)  # stands above the first row
+    spent = np.full(m, _NEVER)  # stands above the first row
     rows = [spent] * n
     for i in range(n):
         word, first, second = reference[i]
-        above, other, row = rows[first], rows[second], np.empty(m, np.int64)
-        drop = gap if word >= 0 else 1
+        above, other, row = rows[first], rows[second], np.empty(m, np.float32)
+        drop = gap if word >= 0 else _SKIP
         for j in range(m):
             heard, left, right = hypothesis[j, 0], hypothesis[j, 1], hypothesis[j, 2]
             if word == _JOIN:
                 best, move = min(above[j], other[j]), int(other[j] < above[j])
             elif j == 0:
-                best, move = above[0] + drop if i else 0, _DELETE
+                best, move = above[0] + drop if i else _ZERO, _DELETE
             elif heard == _JOIN:
                 best, move = min(row[left], row[right]), int(row[right] < row[left])
             else:
-                diagonal = above[left] + (swap if word != heard else 0)
+                diagonal = above[left] + (swap if word != heard else _ZERO)
                 if word < 0 or heard < 0:
-                    diagonal = 1 << 40
-                insert, delete = row[left] + (gap if heard >= 0 else 1), above[j] + drop
+                    diagonal = _NEVER
+                insert, delete = row[left] + (gap if heard >= 0 else _SKIP), above[j] + drop
                 best = min(diagonal, insert, delete)
                 move = _DIAGONAL if diagonal == best else _INSERT if insert == best else _DELETE
             row[j] = best
@@ -92,7 +94,7 @@ def _fill(reference: np.ndarray, hypothesis: np.ndarray, swap: int, gap: int) ->
 
 
 @kernel
-def _best_path(reference: np.ndarray, hypothesis: np.ndarray, swap: int, gap: int) -> np.ndarray:
+def _best_path(reference: np.ndarray, hypothesis: np.ndarray, swap: float, gap: float) -> np.ndarray:
     """(columns, 2) nodes of the two sides, from first to last. 0 is a gap."""
     moves = _fill(reference, hypothesis, swap, gap)
     i, j = len(reference) - 1, len(hypothesis) - 1
@@ -134,7 +136,7 @@ def align_choices(
             "50,000 x 50,000 for sclite's costs and for alternatives; split it into shorter utterances"
         )
     graphs = (np.array(graph.nodes, np.int64).reshape(-1, 3) for graph in (said, heard))
-    path = _best_path(*graphs, costs[0] * _PRICE, costs[1] * _PRICE)
+    path = _best_path(*graphs, *map(np.float32, costs))
     words: list[str] = []
     guesses: list[str] = []
     edits: list[Edit] = []

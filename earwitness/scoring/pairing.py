@@ -99,7 +99,7 @@ class Transcripts:
         with ExitStack() as stack:
             sources = [self._records(i) for i in range(len(self.paths))]
             if self.utt2spk:
-                sources.append(self._cased(formats.kaldi_records(read_lines(self.utt2spk))))
+                sources.append(self._cased(formats.kaldi_records(read_lines(self.utt2spk), self.utt2spk)))
             shelves = [_shelve(records, self._parts, stack) for records in sources]
             bounds = [
                 end(ids)
@@ -123,7 +123,7 @@ class Transcripts:
     def _records(self, i: int) -> Iterable[Record]:
         lines, path = self._lines[i], self.paths[i]
         if self.formats[i] == "kaldi":
-            return self._cased(formats.kaldi_records(lines))
+            return self._cased(formats.kaldi_records(lines, path))
         if self.formats[i] == "trn":
             return self._cased(formats.trn_records(lines, path))
         if self.formats[i] == "jsonl":

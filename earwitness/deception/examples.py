@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError
-from earwitness.workers import LOCAL
+from earwitness.workers import LOCAL, Workers
 
 log = logging.getLogger(__name__)
 
@@ -96,22 +95,23 @@ def _speaker_examples(
     return examples
 
 
-@dataclass(frozen=True)
 class Recordings:
     """Frames that are read once and shared by local tasks. A cluster's workers get only the paths."""
 
-    utterances: Sequence[Utterance]
-    reader: FeatureReader
+    def __init__(self, utterances: Sequence[Utterance], reader: FeatureReader) -> None:
+        self.utterances, self.reader = utterances, reader
+        self._frames: list[np.ndarray] = []
 
-    @cached_property
-    def frames(self) -> list[np.ndarray]:
+    def frames(self, workers: Workers = LOCAL) -> list[np.ndarray]:
         """A float32 (frames, width) array for each utterance."""
-        arrays, values = [], 0
-        for frames in LOCAL.map(self.reader, self.utterances):
-            arrays.append(frames)
-            if (values := values + frames.size) > MAX_VALUES:
-                raise InputError(f"the corpus has over {MAX_VALUES:,} feature values; use fewer utterances")
-        return arrays
+        if not self._frames:
+            arrays, values = [], 0
+            for frames in workers.map(self.reader, self.utterances, "reading"):
+                arrays.append(frames)
+                if (values := values + frames.size) > MAX_VALUES:
+                    raise InputError(f"the corpus has over {MAX_VALUES:,} feature values; use part of it")
+            self._frames = arrays
+        return self._frames
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recordings, (self.utterances, self.reader)

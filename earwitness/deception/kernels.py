@@ -12,7 +12,8 @@ import math
 
 import numpy as np
 
-from earwitness.simd import LANES, exp2, kernel, load, maximum, minimum, splat, store
+from earwitness.jit import kernel
+from earwitness.simd import LANES, exp2, load, maximum, minimum, splat, store
 
 CHUNK = 64  # frames
 ROW = 3 * LANES  # floats in one row of a block
@@ -62,7 +63,8 @@ def _advance(frames: np.ndarray, weights: Pair, x: np.ndarray, h: np.ndarray, ta
         for j in range(frames.shape[1]):
             x[t, j] = frames[t, j]
     for t in range(len(frames)):
-        for block in range(len(W)):
+        for turn in range(len(W)):
+            block = turn if t % 2 else len(W) - 1 - turn  # start with what the cache still holds
             at = (t * len(W) + block) * LANES
             xr, xz, xn = _affine(W, block, x, t)
             hr, hz, hn = _affine(U, block, h, t)

@@ -118,7 +118,10 @@ def _blocks(matrix: np.ndarray) -> np.ndarray:
     _, rows, outputs = matrix.shape
     padded = np.zeros((3, rows, _whole_blocks(outputs)), np.float32)
     padded[..., :outputs] = matrix
-    return padded.reshape(3, rows, -1, LANES).transpose(2, 1, 0, 3).copy()
+    # torch's memory starts on a cache line, so that no load straddles two.
+    blocks = torch.empty(padded.shape[2] // LANES, rows, 3, LANES, dtype=torch.float32, device="cpu").numpy()
+    blocks[:] = padded.reshape(3, rows, -1, LANES).transpose(2, 1, 0, 3)
+    return blocks
 
 
 def _lay_out(matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -60,15 +60,17 @@ class Study:
 
     def audio(self, model: "Model", recordings: Recordings, sweep: Sequence[Settings]) -> list[Result]:
         """A GRU for each of the settings. `recordings` are those of the examples, in order."""
-        if not self.workers.scheduler:
-            _ = recordings.frames  # read before the threads start, or each would read them
+        workers, task = self.workers, partial(_fit, model, recordings, self.labels)
+        if not workers.scheduler:
+            recordings.frames(workers)  # before the threads start, or each would read them
         # The slowest go first, so that no core is left waiting for one at the end.
         tasks = list(product(sorted(sweep, key=lambda settings: -settings.hidden_size), self.splits))
-        progress: Callable[[range], Iterable[int]] = iter
-        if len(tasks) == 1 and (show := self.workers.progress) and not self.workers.scheduler:
-            progress = lambda epochs: show(iter(epochs), "epochs", len(epochs))  # noqa: E731
-        task = partial(_fit, model, recordings, self.labels, progress)
-        done = list(self.workers.map(task, tasks, "training" if len(tasks) > 1 else ""))
+        if len(self.splits) == 1 and not (workers.scheduler or workers.jobs):
+            done = [
+                task(each, workers.progress) for each in tasks
+            ]  # too uneven to share: each takes every core
+        else:
+            done = list(workers.map(task, tasks, "training"))
         results = []
         for settings in sweep:
             fits = [fit for (used, _), fit in zip(tasks, done, strict=True) if used == settings]
@@ -98,13 +100,13 @@ def _fit(
     model: "Model",
     recordings: Recordings,
     labels: np.ndarray,
-    progress: Callable[[range], Iterable[int]],
     task: tuple[Settings, Split],
+    progress: Callable[..., Iterable[int]] | None = None,
 ) -> Fit:
     from earwitness.deception.detector import Checkpoint
     from earwitness.deception.training import fit
 
-    (settings, split), frames = task, recordings.frames
+    (settings, split), frames = task, recordings.frames()
     training, validation = (
         ([frames[i] for i in part], labels[part]) for part in (split.train, split.validation)
     )

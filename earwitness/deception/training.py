@@ -46,19 +46,21 @@ def fit(
     settings: Settings,
     training: Labelled,
     validation: Labelled,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Callable[..., Iterable[int]] | None = None,
 ) -> tuple[Detector, History]:
     """Train a new network, and return it as it was at its best epoch on validation.
 
     What is validated and kept is a running average of the weights, which varies less with the seed.
     """
+    torch.set_num_threads(1)  # on products this small, its other threads only spin
     network = _new_network(model, training[0][0].shape[1], settings)
     device = "cuda" if settings.cuda and torch.cuda.is_available() else "cpu"
     averaged = Detector(copy.deepcopy(network).to(device), *normalisation(training[0]))
     current = replace(averaged, network=network.to(device))
     step = _stepper(network, averaged.network, settings)
     rng, history = np.random.default_rng(settings.seed), History([], [], [])
-    for epoch in progress(range(1, settings.epochs + 1)):
+    epochs = range(1, settings.epochs + 1)
+    for epoch in progress(epochs, f"GRU {settings.hidden_size}", len(epochs)) if progress else epochs:
         batches = np.array_split(
             rng.permutation(len(training[1])), math.ceil(len(training[1]) / settings.batch_size)
         )

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from earwitness.simd import LANES, kernel, load, minimum, splat, store
+from earwitness.jit import kernel
+from earwitness.simd import LANES, load, minimum, splat, store
 
 _ROWS = 4  # frames of the first sequence that one sweep takes
 

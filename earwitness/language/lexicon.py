@@ -50,7 +50,7 @@ def read_exceptions(path: Path, words: Normalizer, digraphs: Sequence[str]) -> d
         units = spell("".join(words(said[0])), digraphs) if len(said) == 1 else tuple(said)
         if len(words(word)) != 1 or not units:
             raise InputError(
-                f"{path}:{number}: not one word and its pronunciation; write `komats koma` or `komats k o m a`"
+                f"{path}:{number}: not a word and its sounds; write `komats koma` or `komats k o m a`"
             )
         known = exceptions.setdefault(words(word)[0], [])
         if units not in known:

@@ -1,0 +1,62 @@
+"""What `harvest` reads and writes: a loose text, timed words, and a speaker's folder of utterances."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from earwitness.asr.harvest import Cut
+from earwitness.asr.pieces import RATE
+from earwitness.asr.results import Word
+from earwitness.audio.reading import stream_audio
+from earwitness.corpus.transcripts import Line, transcripts_path, write_transcripts
+from earwitness.corpus.writing import write_audio
+from earwitness.errors import InputError
+from earwitness.files import read_lines, write_text
+from earwitness.scoring.formats import read_ctm
+from earwitness.scoring.standard import strip_tags
+
+_OVERRUN = 2.0  # seconds by which a recogniser's padding may pass the end
+
+
+def read_tokens(path: Path) -> list[str]:
+    """A text's white-space tokens, less tags such as `[applause]`."""
+    tokens = [token for line in read_lines(path) for token in strip_tags(line).split()]
+    if not any(character.isalnum() for token in tokens for character in token):
+        raise InputError(f"{path}: has no words; give the text of the recording")
+    return tokens
+
+
+def read_heard(ctm: Path, audio: Path, seconds: float) -> list[Word]:
+    """A ctm's words: all of them, or where it covers several recordings, those of `audio`."""
+    rows = read_ctm(ctm)
+    if len({row.recording for row in rows}) != 1:
+        rows = [row for row in rows if row.recording in (audio.stem, audio.name)]
+    if not rows:
+        raise InputError(f"{ctm}: has no words for {audio.stem}; name the recording so in its first column")
+    if (last := max(row.start for row in rows)) > seconds + _OVERRUN:
+        raise InputError(
+            f"{ctm}: has a word at {last:.1f} s, but {audio} lasts {seconds:.1f} s; give its ctm, in seconds"
+        )
+    return [Word(row.word, row.start, row.start + row.duration) for row in rows]
+
+
+def _clips(audio: Path, cuts: Sequence[Cut]) -> Iterator[np.ndarray]:
+    """Each cut's samples, in one pass and in the memory of a block."""
+    blocks, held, offset = stream_audio(audio, RATE), np.empty(0, np.float32), 0
+    for cut in cuts:
+        start, end = round(cut.start * RATE), round(cut.end * RATE)
+        while offset + len(held) < end and (block := next(blocks, None)) is not None:
+            past = min(start - offset, len(held))
+            held, offset = np.concatenate([held[past:], block]), offset + past
+        yield held[start - offset : end - offset]
+
+
+def write_speaker(folder: Path, audio: Path, cuts: Sequence[Cut]) -> None:
+    """The transcripts come last, so no line ever lacks its audio."""
+    folder.mkdir(exist_ok=True)
+    for index, samples in enumerate(_clips(audio, cuts)):
+        write_audio(folder / f"{index}.wav", samples, RATE)
+    times = "".join(f"{i} {folder.name} {cut.start:.3f} {cut.end:.3f}\n" for i, cut in enumerate(cuts))
+    write_text(folder / "segments", times)
+    write_transcripts(transcripts_path(folder), ((str(i), Line(cut.text)) for i, cut in enumerate(cuts)))

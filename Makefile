@@ -10,7 +10,7 @@ reports: $(REPORTS)
 
 gmmLiks.txt: SCRIPT := a3_gmm.py
 asrDiscussion.txt: SCRIPT := a3_levenshtein.py
-detectionDiscussion.txt: SCRIPT := train.py --hidden_size 5 10 50
+detectionDiscussion.txt: SCRIPT := train.py --hidden_size 5 10 50 --folds 5
 
 # A run that fails leaves the earlier report in place.
 $(REPORTS): .venv/requirements.done

@@ -102,12 +102,15 @@ class Workers:
 
 @contextmanager
 def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
-    pool = ThreadPoolExecutor(jobs)
+    pool, patient = ThreadPoolExecutor(jobs), True
     try:
         with _single_threaded_blas():
             yield pool, jobs
+    except KeyboardInterrupt:
+        patient = False  # a task may take minutes
+        raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(patient, cancel_futures=True)
 
 
 @contextmanager

@@ -9,7 +9,9 @@ import logging
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -131,6 +133,10 @@ def run(command: Callable[[], int | None]) -> None:
         status = 141
     except KeyboardInterrupt:
         status = 130
+        if threading.active_count() > 1 and sys.stdout is sys.__stdout__:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)  # an ordinary exit waits for running tasks
     except (InputError, OSError) as error:
         print(f"error: {describe(error)}", file=sys.stderr)
         status = BAD_INPUT

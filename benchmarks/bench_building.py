@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row, scratch, time_command, time_function
-from benchmarks.inputs import demo_audio
+from benchmarks.inputs import demo_audio, made_up_words
 from earwitness.asr.harvest import harvest
 from earwitness.asr.results import Word
 from earwitness.audio.augment import simulate_room
@@ -40,12 +40,6 @@ def augmenting(folder: Path, minutes: int) -> Iterator[Row]:
     ours = time_command(["-m", "earwitness", "augment", source, "-o", out], before=clear)
     yield Row("`augment` command", size, ours, name, peers[name], others)
     yield Row("`augment_corpus`", size, time_function(lambda: (clear(), augment_corpus(source, out, Plan()))))
-
-
-def made_up_words(count: int) -> list[str]:
-    rng = np.random.default_rng(0)
-    vocabulary = ["".join(rng.choice(list("aeiukmnrst"), rng.integers(2, 10))) for _ in range(50_000)]
-    return [vocabulary[i % 50_000] for i in rng.zipf(1.15, count)]
 
 
 def harvesting(folder: Path, minutes: int) -> Iterator[Row]:

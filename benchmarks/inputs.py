@@ -41,3 +41,11 @@ def demo_audio(seconds: float) -> np.ndarray:
     """The demo corpus's speech at 16 kHz, repeated to the length asked for."""
     clips = [read_audio(path)[0] for path in sorted(bundled("data").glob("*/*.flac"))]
     return np.resize(np.concatenate(clips), int(seconds * 16000))
+
+
+def made_up_words(count: int, seed: int = 0) -> list[str]:
+    """Words of one made-up language of 50,000, at Zipf's frequencies."""
+    rng = np.random.default_rng(0)
+    letters, ends = "".join(rng.choice(list("aeiukmnrst"), 500_000)), rng.integers(2, 9, 50_000)
+    vocabulary = [letters[10 * i : 10 * i + end] for i, end in enumerate(ends)]
+    return [vocabulary[i] for i in np.random.default_rng(seed).zipf(1.15, count) % 50_000]

@@ -1,0 +1,166 @@
+"""The accuracy figures of docs/speakers.md: `python -m benchmarks.speaker_accuracy [PART ...]`. Needs sox."""
+
+import argparse
+import logging
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import SHARED, scratch
+from earwitness.audio.features import mfcc
+from earwitness.audio.reading import read_audio
+from earwitness.commands import cli
+from earwitness.corpus.augmenting import Plan, augment_corpus
+from earwitness.speakers import handout
+from earwitness.speakers.evaluation import Evaluation, evaluate
+from earwitness.speakers.folders import read_speakers
+from earwitness.speakers.speech import Speech, analyse, read_speech
+from earwitness.speakers.voices import Voices, enroll
+from earwitness.workers import LOCAL
+
+LIBRISPEECH = SHARED / "librispeech"
+# sox effects, so that the tests share no code with the augmenter
+CHANNELS = {
+    "clean": "",
+    "reverberant": "reverb 50 50 100",
+    "low-passed, 16 kHz": "sinc -3400",
+    "telephone, 16 kHz": "sinc 300-3400",
+    "telephone, 8 kHz": "sinc 300-3400 rate 8000",
+    "reverberant telephone": "reverb 50 50 100 sinc 300-3400",
+}
+
+
+def an4(folder: Path) -> tuple[Path, Path]:
+    """Folders of links to enrol on and to test on: utterances 0 to 2 are the tests."""
+    for path in SHARED.glob("an4/*/*/*.flac"):
+        link = folder / ("test" if int(path.stem) < 3 else "enrol") / path.parent.name / path.name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    return folder / "enrol", folder / "test"
+
+
+def recordings(*corpora: Path) -> list[Path]:
+    return [path for corpus in corpora for path in sorted(corpus.glob("*/*")) if path.suffix != ".txt"]
+
+
+def degraded(corpus: Path, effects: str, out: Path) -> Path:
+    def convert(path: Path) -> None:
+        target = out / path.parent.name / f"{path.stem}.wav"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["sox", "-R", "-V1", path, target, "gain", "-n", "-9", *effects.split()], check=True)
+
+    list(LOCAL.map(convert, recordings(corpus)))
+    return out
+
+
+def test(voices: Voices, *corpora: Path, false_accept: float | None = None) -> Evaluation:
+    paths = recordings(*corpora)
+    answers = voices.identify(list(LOCAL.map(read_speech, paths)), false_accept)
+    return evaluate(voices.names, [path.parent.name for path in paths], answers)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
+def show(title: str, results: Mapping[str, Sequence[Evaluation]]) -> None:
+    """A row for each protocol: the mean of its evaluations."""
+
+    def mean(runs: Sequence[Evaluation], name: str) -> float | None:
+        values = [value for run in runs if (value := getattr(run, name)) is not None]
+        return float(np.mean(values)) if values else None
+
+    rows = [
+        (
+            name,
+            sum(run.enrolled_clips for run in runs),
+            percent(1 - mean(runs, "accuracy")),
+            *(percent(mean(runs, rate)) for rate in ("false_reject", "false_accept", "open_set_eer")),
+        )
+        for name, runs in results.items()
+    ]
+    header = (title, "clips", "error %", "false reject %", "false accept %", "open-set EER %")
+    print(cli.table(header, rows), end="\n\n", flush=True)
+
+
+def standard(folder: Path) -> None:
+    enrol, tests = an4(folder)
+    results = {"AN4": [test(enroll(read_speakers([enrol])), tests)]}
+    voices = enroll(read_speakers([LIBRISPEECH / "enrol"]))
+    for asked in (0.05, 0.01, 0.2):
+        result = test(voices, LIBRISPEECH / "other-chapter", LIBRISPEECH / "strangers", false_accept=asked)
+        results[f"LibriSpeech, {asked:.0%} asked"] = [result]
+    show("standard", results)
+
+
+def first_seconds(folder: Path, seconds: int) -> list[Speech]:
+    samples = np.concatenate([read_audio(path, 16000)[0] for path in sorted(folder.glob("*.flac"))])
+    return [analyse(samples[: seconds * 16000], 16000)]
+
+
+def harder(folder: Path) -> None:
+    """Less enrolment, 8 kHz audio, and few speakers."""
+    libri = [LIBRISPEECH / name for name in ("enrol", "other-chapter", "strangers")]
+    results = {}
+    for name, (enrol, *tests) in {"AN4": an4(folder), "LibriSpeech": libri}.items():
+        brief = {speaker.name: first_seconds(speaker, 15) for speaker in enrol.iterdir()}
+        results[f"{name}, 15 s of enrolment"] = [test(enroll(brief), *tests)]
+        enrol, *tests = (degraded(each, "rate 8000", folder / name / each.name) for each in (enrol, *tests))
+        results[f"{name}, 8 kHz"] = [test(enroll(read_speakers([enrol])), *tests)]
+    speech, rng = read_speakers(libri[:1]), np.random.default_rng(0)
+    tested = sorted(path.name for path in libri[1].iterdir())
+    for count in (2, 3, 10):
+        groups = [rng.choice(tested, count, replace=False) for _ in range(12)]
+        runs = [test(enroll({name: speech[name] for name in group}), *libri[1:]) for group in groups]
+        results[f"LibriSpeech, {count} speakers, 12 draws"] = runs
+    show("harder", results)
+
+
+def handout_error(enrol: Path) -> Callable[[Path], float]:
+    """The error of the handout's mixtures (M = 8) on a corpus, with audio brought to 16 kHz."""
+
+    def frames(path: Path) -> np.ndarray:
+        return mfcc(*read_audio(path, 16000))
+
+    def fit(speaker: Path) -> object:
+        paths = [path for path in sorted(speaker.iterdir()) if path.suffix != ".txt"]
+        return handout.train_mixture(np.concatenate([frames(path) for path in paths]), 8, 0.0, 20)
+
+    speakers = sorted(path for path in enrol.iterdir() if path.is_dir())
+    mixtures = list(LOCAL.map(fit, speakers))
+
+    def wrong(path: Path) -> bool:
+        return speakers[handout.log_likelihoods(frames(path), mixtures).argmax()].name != path.parent.name
+
+    return lambda tests: float(np.mean(list(LOCAL.map(wrong, recordings(tests)))))
+
+
+def augmented(folder: Path) -> None:
+    """AN4 tests through other channels, with and without augmented enrolment."""
+    enrol, tests = an4(folder)
+    channels = [degraded(tests, effects, folder / name) for name, effects in CHANNELS.items()]
+    rows = []
+    for name, plan in {"plain": None, "augment": Plan(), "augment --speeds 1": Plan(speeds=(1.0,))}.items():
+        corpus = folder / name if plan else enrol
+        if plan:
+            augment_corpus(enrol, corpus, plan)
+        voices, error = enroll(read_speakers([corpus])), handout_error(corpus)
+        rows.append(("enroll", name, *(percent(1 - test(voices, each).accuracy) for each in channels)))
+        rows.append(("handout", name, *(percent(error(each)) for each in channels)))
+    print(cli.table(("error %", "enrolment", *CHANNELS), sorted(rows, key=lambda row: row[0]), left=2))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (standard, harder, augmented)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts, help=f"any of: {' '.join(parts)}")
+    logging.basicConfig(format="note: %(message)s")
+    for name in parser.parse_args().parts:
+        with scratch() as folder:
+            parts[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

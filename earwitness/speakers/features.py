@@ -1,0 +1,49 @@
+"""Rows of speech -> the vectors that voices are modelled on."""
+
+import numpy as np
+
+from earwitness.audio.deltas import deltas
+from earwitness.audio.features import dct_basis
+from earwitness.audio.pitch import PITCHES
+from earwitness.speakers.speech import EDGES, PITCH, SPOKEN, STEP, VOICING, ZERO, Band
+
+CEPSTRA = 0.75  # for each filter of the band: the last ones follow pitch, not the throat
+DELTAS = 16
+FLOOR = 10**-4.2  # of mean speech power. What is fainter tells of the room, not of the voice.
+
+_LOG_POWERS = np.log(np.exp((np.arange(256) - ZERO) * STEP) + FLOOR).astype(np.float32)
+
+
+def count_cepstra(band: Band) -> int:
+    return int(CEPSTRA * (band.high - band.low))
+
+
+def features(rows: np.ndarray, band: Band) -> np.ndarray:
+    """Float32 (spoken rows, d): cepstra, deltas, pitch and voicing."""
+    basis = dct_basis(band.high - band.low)[:, : count_cepstra(band)].astype(np.float32)
+    cepstra = _LOG_POWERS.take(rows[:, band.low : band.high]) @ basis
+    prosody = rows[:, PITCH : VOICING + 1] / np.float32(32)
+    return np.hstack([cepstra, deltas(cepstra[:, :DELTAS]), prosody])[rows[:, SPOKEN] > 0]
+
+
+def warp(rows: np.ndarray, band: Band, factor: float) -> np.ndarray:
+    """The same speech from another throat: formants and pitch are `factor` times as high."""
+    centres, warped = EDGES[band.low + 1 : band.high + 1], rows.copy()
+    blend = np.array([np.interp(centres / factor, centres, unit) for unit in np.eye(len(centres))])
+    warped[:, band.low : band.high] = np.rint(rows[:, band.low : band.high] @ blend)
+    shift = np.log(factor) / np.log(PITCHES[1] / PITCHES[0])
+    warped[:, PITCH] = np.rint(rows[:, PITCH] + shift).clip(0, len(PITCHES) - 1)
+    return warped
+
+
+def pieces(rows: np.ndarray, length: int) -> list[np.ndarray]:
+    """Equal consecutive parts, of at most `length` rows."""
+    return np.array_split(rows, -(-len(rows) // length))
+
+
+def thin(rows: np.ndarray, count: int, run: int = 50) -> np.ndarray:
+    """About `count` rows at most, in evenly spread runs."""
+    if len(rows) <= max(count, run):
+        return rows
+    starts = np.linspace(0, len(rows) - run, max(1, count // run)).astype(int)
+    return rows[(starts[:, None] + np.arange(run)).ravel()]

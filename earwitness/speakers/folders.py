@@ -1,0 +1,79 @@
+"""Speakers' folders -> their speech, and clips on disk -> their answers."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from earwitness.corpus.layout import Speaker, Utterance, load_corpus, load_speaker
+from earwitness.errors import InputError
+from earwitness.files import list_folder
+from earwitness.speakers.speech import Speech, read_speech
+from earwitness.speakers.voices import Answer, Voices, condense
+from earwitness.workers import LOCAL, Workers
+
+log = logging.getLogger(__name__)
+
+_CHUNK = 256  # clips in memory at a time
+
+
+def find_speakers(folder: Path) -> list[Speaker]:
+    """The speakers with audio in a corpus, or the one whose folder this is."""
+    own = load_speaker(folder)
+    if any(load_speaker(inner).utterances for inner in list_folder(folder) if inner.is_dir()):
+        if own.utterances:
+            raise InputError(
+                f"{folder}: holds both recordings and folders of them, so it could be one speaker or many; "
+                "put each speaker's recordings directly in one folder"
+            )
+        speakers = load_corpus(folder)
+    else:
+        speakers = [own]
+    heard = [replace(s, utterances=tuple(u for u in s.utterances if u.audio)) for s in speakers]
+    if not any(speaker.utterances for speaker in heard):
+        raise InputError(
+            f"{folder}: no audio in it or its subfolders; give a speaker's folder of recordings, or a folder "
+            "of such folders (for MFCC files, use a3_gmm.py)"
+        )
+    for speaker, kept in zip(speakers, heard, strict=True):
+        if not kept.utterances:
+            log.warning("%s: left out, as it has no audio", speaker.folder)
+        elif lost := len(speaker.utterances) - len(kept.utterances):
+            log.warning("%s: %d utterances left out, as they have no audio", speaker.folder, lost)
+    return [speaker for speaker in heard if speaker.utterances]
+
+
+def read_speakers(folders: Iterable[str | Path], workers: Workers = LOCAL) -> dict[str, list[Speech]]:
+    """The speech in speakers' folders or corpora, by folder name. Folders of one name are one speaker."""
+    speakers = [speaker for folder in folders for speaker in find_speakers(Path(folder))]
+    speech: dict[str, list[Speech]] = {}
+    results = workers.map(_read_speaker, [speaker.utterances for speaker in speakers], "reading")
+    for speaker, (recordings, silent) in zip(speakers, results, strict=True):
+        speech.setdefault(speaker.name, []).extend(recordings)
+        for path in silent:
+            log.warning("%s: left out, as it holds no speech", path)
+    return speech
+
+
+def _read_speaker(utterances: Sequence[Utterance]) -> tuple[list[Speech], list[Path]]:
+    speech = {u.audio: replace(read_speech(u.audio), copy=u.index != u.origin) for u in utterances if u.audio}
+    return condense(list(speech.values())), [path for path in speech if not speech[path].frames]
+
+
+def identify_files(
+    voices: Voices, paths: Sequence[Path], false_accept: float | None, top: int, workers: Workers = LOCAL
+) -> Iterator[Answer | InputError | OSError]:
+    """Each file's answer, or why it could not be read."""
+    clips = workers.map(_read_clip, [path.absolute() for path in paths], "identifying")
+    for start in range(0, len(paths), _CHUNK):
+        chunk = [next(clips) for _ in paths[start : start + _CHUNK]]
+        speech = [clip for clip in chunk if isinstance(clip, Speech)]
+        answers = iter(voices.identify(speech, false_accept, top, Workers(workers.jobs)))
+        yield from (next(answers) if isinstance(clip, Speech) else clip for clip in chunk)
+
+
+def _read_clip(path: Path) -> Speech | InputError | OSError:
+    try:
+        return read_speech(path)
+    except (InputError, OSError) as error:
+        return error

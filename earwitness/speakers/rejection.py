@@ -1,0 +1,55 @@
+"""Where to draw the line between an enrolled speaker and a stranger, and how well any line does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FALSE_ACCEPT = 0.05
+FALSE_ACCEPT_RANGE = (0.0001, 0.9999)
+TYPICAL = (0.3, 0.3)
+TYPICAL_SPEAKERS = 8  # what TYPICAL counts for. A few speakers say little about strangers.
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """A stranger's best score is the largest of many, so it is given a Gumbel distribution."""
+
+    location: float
+    scale: float
+
+    def threshold(self, false_accept: float) -> float:
+        """The score that this share of strangers' clips exceed."""
+        return self.location + self.scale * _gumbel(1 - false_accept)
+
+
+def _gumbel(share: float) -> float:
+    return float(-np.log(-np.log(share)))
+
+
+def fit_strangers(best: np.ndarray, speakers: int) -> Strangers:
+    """Fit the median and the upper tail of strangers' `best` scores, which came from so many speakers."""
+    if not len(best):
+        return Strangers(*TYPICAL)
+    middle, high = np.quantile(best, (0.5, 0.9))
+    scale = (high - middle) / (_gumbel(0.9) - _gumbel(0.5))
+    found = (middle - scale * _gumbel(0.5), scale)
+    return Strangers(*np.average([found, TYPICAL], axis=0, weights=[speakers, TYPICAL_SPEAKERS]).tolist())
+
+
+def error_curve(targets: np.ndarray, impostors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(false accept, false reject) rates at the corners of the DET curve, as the threshold rises."""
+    targets, impostors = np.sort(targets), np.sort(impostors)
+    values = np.unique(targets)
+    # At each target's score, first with it accepted and then with it rejected.
+    accepted, rejected = (
+        np.column_stack([np.searchsorted(scores, values, side) for side in ("left", "right")]).ravel()
+        / len(scores)
+        for scores in (impostors, targets)
+    )
+    return np.r_[1, 1 - accepted, 0], np.r_[0, rejected, 1]
+
+
+def equal_error_rate(targets: np.ndarray, impostors: np.ndarray) -> float:
+    """The rate at which false accepts and false rejects are equal, between the curve's corners."""
+    accepts, rejects = error_curve(targets, impostors)
+    return float(np.interp(0, rejects - accepts, rejects))

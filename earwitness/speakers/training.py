@@ -1,0 +1,94 @@
+"""Fitting the models of enrolled speakers, and finding how strangers score against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from earwitness.gmm.adaptation import adapt, memberships, moments
+from earwitness.gmm.mixture import Mixture
+from earwitness.speakers.features import count_cepstra, features, thin, warp
+from earwitness.speakers.models import CLASS_COLUMNS, Models, quadratic_forms, score
+from earwitness.speakers.rejection import Strangers, fit_strangers
+from earwitness.speakers.speech import Band, Speech
+from earwitness.workers import LOCAL, Workers
+
+CLASSES, CLASS_FRAMES, CLASS_UPDATES = 16, 20_000, 8
+SOFTNESS = 3  # a frame also teaches the classes near its own
+MEAN_FRAMES, COVARIANCE_FRAMES = 10, 200  # what the background counts for, in each class of a voice
+COHORT = 24  # voices. With fewer speakers, warped ones make up the number.
+WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)
+FOLDS = 4
+TRIALS, TRIAL_ROWS = 256, 250  # strangers' clips for calibration: how many at least, and how long
+
+
+@dataclass(frozen=True)
+class _Space:
+    """What all voices share before any is adapted."""
+
+    band: Band
+    classes: Mixture
+    centre: np.ndarray
+    prior: Mixture  # broad, for a class that nobody filled
+
+    def moments(self, rows: np.ndarray) -> np.ndarray:
+        x = features(rows, self.band) - self.centre
+        return moments(x, memberships(x[:, CLASS_COLUMNS], self.classes, SOFTNESS))
+
+
+def train(
+    speakers: Sequence[Sequence[Speech]], band: Band, workers: Workers = LOCAL
+) -> tuple[Models, Strangers]:
+    """Models of each speaker's recordings, then of the cohort; and the scores to expect of strangers."""
+    usable = [[speech for speech in own if speech.band.holds(band)] for own in speakers]
+    voices = [np.concatenate([speech.rows for speech in own]) for own in usable]
+    for factor in WARPS[: (COHORT - 1) // len(speakers)]:
+        voices += [warp(rows, band, factor) for rows in voices[: len(speakers)]]
+    space = _fit_space(voices, band)
+    seen = list(workers.map(space.moments, voices, "learning voices"))
+    # In turn, some speakers are strangers: neither they, their copies nor their warps are in the models.
+    folds = np.arange(len(speakers)) % FOLDS
+    best = []
+    for fold in np.unique(folds) if len(speakers) > 1 else ():
+        inside = np.resize(folds != fold, len(voices))
+        rest = _adapt_all(space, [seen[i] for i in np.flatnonzero(inside)], workers)
+        outside = [usable[i] for i in np.flatnonzero(folds == fold)]
+        clips = [clip for own in outside for clip in _trials(own, -(-TRIALS // len(speakers)))]
+        best += list(score(rest, clips, workers)[:, : len(speakers) - len(outside)].max(axis=1))
+    return _adapt_all(space, seen, workers), fit_strangers(np.array(best), len(speakers))
+
+
+def _fit_space(voices: Sequence[np.ndarray], band: Band) -> _Space:
+    from earwitness.gmm import em  # numba is slow to load, and `identify` seldom needs it
+    from earwitness.gmm.frames import Frames
+
+    x = features(np.concatenate([thin(rows, CLASS_FRAMES // len(voices)) for rows in voices]), band)
+    centre = x.mean(axis=0)
+    frames = Frames((x - centre)[::2, CLASS_COLUMNS])
+    classes = em.fit(frames, em.initial(frames, CLASSES), CLASS_UPDATES, floor=1e-2)
+    spread = np.array([np.diag(x.var(axis=0, dtype=float) + 1e-3)] * CLASSES)
+    return _Space(band, classes, centre, Mixture(classes.weights, np.zeros(spread.shape[:2]), spread))
+
+
+def _adapt_all(space: _Space, seen: Sequence[np.ndarray], workers: Workers) -> Models:
+    """The background is all these voices, equally weighted; each voice is adapted from it."""
+    sizes = [float(own[:, -1, -1].sum()) for own in seen]
+    pooled = sum(own * np.float64(min(sizes) / size) for own, size in zip(seen, sizes, strict=True))
+    background = adapt(space.prior, np.asarray(pooled), 1, 10)
+    forms, peaks = zip(*workers.map(partial(_adapt_one, background), seen), strict=True)
+    cepstra = count_cepstra(space.band)
+    channel = np.linalg.inv(background.variances)[:, :cepstra, :cepstra].astype(np.float32)
+    return Models(space.band, space.classes, space.centre, channel, np.array(forms), np.array(peaks))
+
+
+def _adapt_one(background: Mixture, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return quadratic_forms(adapt(background, seen, MEAN_FRAMES, COVARIANCE_FRAMES))
+
+
+def _trials(recordings: Sequence[Speech], count: int) -> list[np.ndarray]:
+    """Up to `count` clips, evenly spread over a speaker's original recordings."""
+    originals = [speech for speech in recordings if not speech.copy] or recordings
+    rows = np.concatenate([speech.rows for speech in originals])
+    starts = np.linspace(0, max(0, len(rows) - TRIAL_ROWS), min(count, 1 + len(rows) // TRIAL_ROWS))
+    return [rows[start : start + TRIAL_ROWS] for start in starts.astype(int)]

@@ -1,0 +1,197 @@
+"""The handout's experiments (section 2.4) and its study of principal components (section 4.2)."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from earwitness.errors import InputError
+from earwitness.speakers.methods import Method
+from earwitness.speakers.rejection import equal_error_rate
+from earwitness.speakers.splits import Design, Outcome, Results, Trial, run
+from earwitness.workers import LOCAL, Workers
+
+log = logging.getLogger(__name__)
+
+CUT = 1.0  # seconds of test speech, unless that is what varies
+COMPONENTS = (1, 2, 4, 8, 16, 32, 64)
+ITERATIONS = (0, 1, 2, 5, 10, 20, 50)
+EPSILONS = (0, 1, 10, 100, 1000, 10_000)
+TRAINING_SECONDS = (1, 2, 5, 10, 30, 60, 180)
+TEST_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10)
+IMPROVEMENTS = {
+    "32 components": Method(M=32),
+    "deltas": Method(deltas=True),
+    "pauses dropped": Method(drop_pauses=True),
+    "32 components and deltas": Method(M=32, deltas=True),
+}
+ALTERNATIVES = {"nearest stored frame": Method("codebook"), "linear discriminant": Method("discriminant")}
+
+Setting = float | str
+
+
+@dataclass(frozen=True)
+class Point:
+    """Accuracy at one setting. Every speaker counts equally, and intervals (95%) are over speakers."""
+
+    setting: Setting
+    accuracy: float
+    interval: tuple[float, float]
+    gain: float  # over the handout's settings, on the same speakers
+    gain_interval: tuple[float, float]
+    splits: list[float]  # the accuracy in each
+    cuts: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    speakers: int
+    splits: int
+    cut_seconds: float
+    training_seconds: float  # the median, of a speaker
+    test_seconds: float  # the median, of a held-out utterance
+    baseline: Point
+
+
+@dataclass(frozen=True)
+class Experiments(Summary):
+    sweeps: dict[str, list[Point]]
+    improvements: list[Point]
+    rejection: dict[str, float]  # each rule's equal error rate
+    alternatives: list[Point]
+
+
+@dataclass(frozen=True)
+class Projections(Summary):
+    width: int
+    points: list[Point]  # the setting is d'
+    explained: list[float]  # share of the training frames' variance, at each point
+    whole: list[Point]  # the same, on whole utterances
+
+
+def chance_of_winning(ahead: np.ndarray, speakers: int, kept: int) -> np.ndarray:
+    """The chance that none of the speakers `ahead` of the true one is among `kept - 1` random rivals."""
+    chances = [
+        comb(speakers - 1 - count, kept - 1) / comb(speakers - 1, kept - 1) for count in range(speakers)
+    ]
+    return np.array(chances)[ahead]
+
+
+def _by_speaker(speakers: np.ndarray, right: np.ndarray) -> np.ndarray:
+    who = np.unique(speakers, return_inverse=True)[1]
+    return np.bincount(who, right) / np.bincount(who)
+
+
+def _half_width(values: np.ndarray) -> float:
+    """Of Student's 95% interval for a mean."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
+
+
+def interval(shares: np.ndarray, utterances: int) -> tuple[float, float]:
+    """95% interval for the mean of speakers' accuracies, which came from so many distinct utterances.
+
+    It is Clopper and Pearson's, at the sample size that the spread between speakers implies. That size is
+    at most the number of utterances, so a perfect score still has a width.
+    """
+    from scipy.special import betaincinv
+
+    p, half = float(shares.mean()), _half_width(shares)
+    size = min(utterances, p * (1 - p) * (1.96 / half) ** 2) if half > 1e-9 else utterances
+    right, wrong = p * size, (1 - p) * size
+    low = float(betaincinv(right, wrong + 1, 0.025)) if p > 0 else 0.0
+    return low, float(betaincinv(right + 1, wrong, 0.975)) if p < 1 else 1.0
+
+
+def _point(
+    setting: Setting, results: Results, trial: Trial, baseline: Trial, kept: int | None = None
+) -> Point:
+    outcome, base = results.outcomes[trial], results.outcomes[baseline]
+    right = chance_of_winning(outcome.ahead, results.speakers, kept or results.speakers)
+    shares = _by_speaker(outcome.speaker, right)
+    gains = shares - _by_speaker(base.speaker, base.ahead == 0)
+    gain, half = float(gains.mean()), _half_width(gains)
+    splits = [outcome.split == split for split in np.unique(outcome.split)]
+    return Point(
+        setting,
+        float(shares.mean()),
+        interval(shares, results.held_out),
+        gain,
+        (max(gain - half, -1), min(gain + half, 1)),
+        [float(_by_speaker(outcome.speaker[rows], right[rows]).mean()) for rows in splits],
+        len(right),
+    )
+
+
+def _summary(plan: Design, results: Results, cut: float) -> tuple[int, int, float, float, float, Point]:
+    baseline = _point("handout", results, Trial(Method(), cut), Trial(Method(), cut))
+    return results.speakers, plan.splits, cut, results.training_seconds, results.test_seconds, baseline
+
+
+def _rejection(outcome: Outcome, speakers: int) -> dict[str, float]:
+    """Each cut is tried twice: with its speaker enrolled, and as a stranger, with that model removed."""
+    rules = {"likelihood": outcome.best}
+    if speakers > 2:  # a stranger's best model needs another to be compared with
+        rules["margin"] = outcome.best - outcome.others
+    return {rule: equal_error_rate(*scores.T) for rule, scores in rules.items()}
+
+
+def experiments(plan: Design, cut: float = CUT, workers: Workers = LOCAL) -> Experiments:
+    """Vary one thing at a time from the handout's settings."""
+    baseline = Trial(Method(), cut)
+    groups: dict[str, Mapping[Setting, Trial]] = {
+        "M": {M: Trial(Method(M=M), cut) for M in COMPONENTS},
+        "maxIter": {count: Trial(Method(max_iter=count), cut) for count in ITERATIONS},
+        "epsilon": {epsilon: Trial(Method(epsilon=epsilon), cut) for epsilon in EPSILONS},
+        "training_seconds": {**{s: Trial(Method(seconds=s), cut) for s in TRAINING_SECONDS}, "all": baseline},
+        "test_seconds": {**{s: Trial(Method(), s) for s in TEST_SECONDS}, "whole": Trial(Method(), None)},
+        "improvements": {name: Trial(method, cut) for name, method in IMPROVEMENTS.items()},
+        "alternatives": {name: Trial(method, cut) for name, method in ALTERNATIVES.items()},
+    }
+    results = run(plan, [trial for group in groups.values() for trial in group.values()], workers)
+    available = {"training_seconds": results.training_seconds, "test_seconds": results.test_seconds}
+    points: dict[str, list[Point]] = {name: [] for name in groups}
+    for name, group in groups.items():
+        for setting, trial in group.items():
+            if trial not in results.outcomes:
+                log.warning("%s: %s is left out, as a speaker has too few frames for it", name, setting)
+            elif isinstance(setting, str) or setting <= available.get(name, np.inf):
+                points[name].append(_point(setting, results, trial, baseline))
+    counts = [2**power for power in range(1, (results.speakers - 1).bit_length())] + [results.speakers]
+    points["speakers"] = [_point(count, results, baseline, baseline, count) for count in counts]
+    order = ("M", "maxIter", "epsilon", "speakers", "training_seconds", "test_seconds")
+    return Experiments(
+        *_summary(plan, results, cut),
+        {name: points[name] for name in order},
+        points["improvements"],
+        _rejection(results.outcomes[baseline], results.speakers),
+        points["alternatives"],
+    )
+
+
+def projections(
+    plan: Design, dimensions: Sequence[int] = (), cut: float = CUT, workers: Workers = LOCAL
+) -> Projections:
+    """The handout's method on the first d' principal components, for each d' (by default, all)."""
+    width = plan.read.width
+    dimensions = sorted(set(dimensions or range(1, width + 1)))
+    if dimensions[-1] > width:
+        raise InputError(f"cannot keep {dimensions[-1]} of {width} dimensions; choose from 1 to {width}")
+    trials = [Trial(Method(dimensions=d), seconds) for d in (None, *dimensions) for seconds in (cut, None)]
+    results = run(plan, trials, workers)
+    if not results.variances.sum(axis=1).all():
+        raise InputError(f"{plan.speakers[0].folder.parent}: its features never vary; compute them again")
+    explained = (results.variances.cumsum(axis=1) / results.variances.sum(axis=1, keepdims=True)).mean(axis=0)
+    cuts, whole = (
+        [
+            _point(d, results, Trial(Method(dimensions=d), seconds), Trial(Method(), seconds))
+            for d in dimensions
+        ]
+        for seconds in (cut, None)
+    )
+    return Projections(
+        *_summary(plan, results, cut), width, cuts, [explained[d - 1] for d in dimensions], whole
+    )

@@ -50,7 +50,7 @@ def _borrowing(function: Callable[..., Any]) -> Any:
 
 @kernel
 def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """(T, symbols) -> the results, best first: (n, T + 1, 2) each frame's symbol and `closed`, and log P(X|W)."""
+    """(T, symbols) -> best first, each frame's symbol and `closed` (n, T + 1, 2), and log P(X|W) (n,)."""
     frames, symbols = log_probs.shape
     beam, fresh = (
         np.zeros(how.width, _HYPOTHESIS),

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from earwitness.asr.decoding import Decoder, path_words
+from earwitness.asr.front_end import FrontEnd
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece
 from earwitness.asr.results import Segment
@@ -21,6 +22,8 @@ class CtcModel:
             tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
         if self.extractor.sampling_rate != RATE:
             raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
+        if FrontEnd.suits(self.network.config):
+            self.network.base_model.feature_extractor = FrontEnd(self.network.base_model.feature_extractor)
         labels = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
         spelt = [_symbol(label, tokenizer) for label in labels]
         self.alphabet = list(dict.fromkeys(["", " ", *spelt]))
@@ -28,10 +31,13 @@ class CtcModel:
 
     def log_probs(self, samples: np.ndarray) -> np.ndarray:
         """(frames, symbols of the alphabet), in natural logs."""
-        inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")[
-            self.network.main_input_name
-        ]
-        probs = self.network(inputs.to(self.network.dtype)).logits[0].double().softmax(-1)
+        inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")
+        probs = (
+            self.network(inputs[self.network.main_input_name].to(self.network.dtype))
+            .logits[0]
+            .double()
+            .softmax(-1)
+        )
         folded = probs.new_zeros(len(probs), len(self.alphabet)).index_add_(1, self._fold, probs)
         return folded.clamp(min=1e-30).log().float().numpy()
 
@@ -56,7 +62,7 @@ def _symbol(label: str, tokenizer: Any) -> str:
 
 
 def _gap(path: np.ndarray, alphabet: Sequence[str], frame: int) -> int:
-    """Move a cut out of a word. The pieces on both sides hear the word, and the one with its middle keeps it."""
+    """Move a cut out of a word. Both pieces hear the word, and the one with its middle keeps it."""
     for word in path_words(path, alphabet, 0, 1):
         if word.start < frame < word.end:
             return int(word.end if word.start + word.end < 2 * frame else word.start)

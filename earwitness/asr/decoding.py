@@ -8,7 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from earwitness.asr.results import Hypothesis, Word
-from earwitness.asr.tree import SPACE, Spellings, build_tree
+from earwitness.asr.spellings import Spellings
+from earwitness.asr.tree import SPACE, build_tree
 from earwitness.language.ngrams import UNKNOWN, NgramModel
 
 MARGIN = 14.0  # natural logs below the best at which a hypothesis is dropped, in a beam of the usual width
@@ -18,8 +19,8 @@ MARGIN = 14.0  # natural logs below the best at which a hypothesis is dropped, i
 class Search:
     """The weights in log P(X|W) + z log P(W) + |W| log q, and how hard to look for its maximum."""
 
-    z: float = 0.8
-    q: float = 50.0
+    z: float = 0.6
+    q: float = 7.0
     beam: int = 32  # hypotheses kept at each frame
     nbest: int = 1
 
@@ -48,7 +49,7 @@ class Decoder:
 
         self.alphabet, self.search = alphabet, search
         self._tree, self._lm = build_tree(model, alphabet, spellings or {}), automaton(model)
-        self._respelt = model.words if spellings else None
+        self._respelt = None if model.settings.get("marking") else model.words
 
     def decode(
         self, log_probs: np.ndarray, start: float = 0, step: float = 1
@@ -60,17 +61,15 @@ class Decoder:
         width = max(how.beam, 8 * how.nbest)
         margin = MARGIN * (max(width, Search.beam) / Search.beam) ** 0.25
         settings = beam.Settings(float(how.z), math.log(how.q), width, margin, how.nbest)
-        paths, scores = beam.search(
-            np.ascontiguousarray(log_probs, np.float32), self._tree, self._lm, settings
-        )
+        log_probs = np.ascontiguousarray(log_probs, np.float32)
+        paths, scores = beam.search(log_probs, self._tree, self._lm, settings)
         found: dict[str, tuple[tuple[Word, ...], float]] = {}
         for path, score in zip(paths, scores.tolist(), strict=True):
             if len(found) < how.nbest:  # sub-words can spell one text in several ways
                 words = self._words(path, start, step)
                 found.setdefault(" ".join(word.text for word in words), (words, score))
-        return next(iter(found.values()))[0], tuple(
-            Hypothesis(text, score) for text, (_, score) in found.items()
-        )
+        nbest = tuple(Hypothesis(text, score) for text, (_, score) in found.items())
+        return found[nbest[0].text][0], nbest
 
     def _words(self, path: np.ndarray, start: float, step: float) -> tuple[Word, ...]:
         symbols, closed = path.T

@@ -12,6 +12,8 @@ from torch.nn.utils import parametrize
 
 from earwitness.errors import InputError, import_extra
 
+_USUAL_ROWS = 128  # of a layer's input: a hint for oneDNN's layout
+
 
 @contextmanager
 def loading(name: str) -> Iterator[Any]:
@@ -35,9 +37,8 @@ def loading(name: str) -> Iterator[Any]:
 def model_type(name: str) -> str:
     """`whisper`, `wav2vec2`, ...: read before any weights are fetched."""
     with loading(name) as transformers:
-        return json.loads(Path(transformers.utils.cached_file(name, "config.json")).read_bytes())[
-            "model_type"
-        ]
+        config = Path(transformers.utils.cached_file(name, "config.json"))
+        return json.loads(config.read_bytes())["model_type"]
 
 
 def load_network(loader: Any, name: str, exact: bool) -> Any:
@@ -55,17 +56,17 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
             parametrize.remove_parametrizations(module, "weight")  # or it is recomputed for each clip
         for attribute, child in module.named_children():
             if type(child) is torch.nn.Linear and torch.backends.mkldnn.is_available():
-                setattr(module, attribute, _PackedLinear(child))
+                setattr(module, attribute, PackedLinear(child.weight, child.bias))
     return network
 
 
-class _PackedLinear(torch.nn.Module):
+class PackedLinear(torch.nn.Module):
     """A linear layer whose weights are laid out for oneDNN once, not at every call."""
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.bias = layer.bias
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 128)
+        self.bias = bias
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.data, _USUAL_ROWS)
 
     @property
     def weight(self) -> torch.Tensor:

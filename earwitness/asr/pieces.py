@@ -59,10 +59,12 @@ def is_steady(samples: np.ndarray) -> bool:
 
 
 def loud_part(samples: np.ndarray, start: int, stop: int) -> tuple[int, int]:
-    """A word's span of samples without the pauses around it."""
+    """A word's span of samples without the pauses around it, or scraps of its neighbours beyond them."""
     start, stop = min(start, len(samples)), min(stop, len(samples))
     if stop - start < _FRAME:
         return start, stop
     powers = _powers(samples[start:stop])
     loud = np.flatnonzero(powers >= powers.max() / 10 ** (_FAINT_DB / 10))
-    return start + int(loud[0]) * _FRAME, start + int(loud[-1] + 1) * _FRAME
+    runs = np.split(loud, np.flatnonzero(np.diff(loud) > _PAUSE_FRAMES // 2) + 1)
+    own = [run for run in runs if 2 * len(run) >= max(map(len, runs))]
+    return start + int(own[0][0]) * _FRAME, start + int(own[-1][-1] + 1) * _FRAME

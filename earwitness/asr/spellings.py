@@ -4,16 +4,27 @@ They play the part of a pronunciation dictionary. A file has `<word> <share> <le
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from earwitness.asr.tree import Spellings
 from earwitness.errors import InputError
 from earwitness.files import read_lines
 from earwitness.scoring.alignment import align
 
+Spellings = Mapping[str, Mapping[str, float]]  # word -> how the recogniser writes it -> how often, of 1
+
 LEAST = 2  # a spelling seen less often is a slip, not a habit
+HOMOPHONE_SHARE = 0.3  # against 1 for the word's own spelling
+# The English names of letters and digits. No sound tells them from these words, so the language model must.
+_HOMOPHONES = """b be bee, c see sea, d dee, e ee, f ef, g gee, h aitch, i eye, j jay, k kay, l el, m em,
+    n en, o oh owe, p pea pee, q cue queue, r are ar, s es, t tea tee, u you, v vee, x ex, y why wy,
+    z zee zed, one won, two to too, four for, eight ate"""
+
+
+def english_homophones() -> Spellings:
+    groups = [group.split() for group in _HOMOPHONES.split(",")]
+    return {word: dict.fromkeys(group, HOMOPHONE_SHARE) | {word: 1} for group in groups for word in group}
 
 
 def learn_spellings(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Spellings:

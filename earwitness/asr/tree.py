@@ -1,19 +1,20 @@
 """A language model's tokens as a tree of a recogniser's letters."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from earwitness.asr.spellings import Spellings, english_homophones
 from earwitness.errors import InputError
+from earwitness.language.cleaning import guess_language
 from earwitness.language.ngrams import SPECIAL, UNKNOWN, NgramModel
 from earwitness.language.subwords import TAG, unmark
 
 BLANK, SPACE = 0, 1  # the first symbols of every alphabet; the others are lower-case letters
 UNLISTED, OUTSIDE, INSIDE = range(3)  # nodes: off the tree, before a word, and before a word's next token
-
-Spellings = Mapping[str, Mapping[str, float]]  # word -> how the recogniser writes it -> how often, of 1
+_TELLING_WORDS = 300  # the commonest of a model show its language
 
 
 class Tree(NamedTuple):
@@ -27,18 +28,31 @@ class Tree(NamedTuple):
     tag: int  # the token that stands between words, or -1
 
 
-def _written(
-    model: NgramModel, spellings: Spellings
-) -> Iterator[tuple[int, str, float, list[bool], list[bool]]]:
-    """(token, letters, their share, whether it may be first in a word, whether last), likeliest first."""
+class _Way(NamedTuple):
+    """One way to write a token."""
+
+    token: int
+    letters: str
+    share: float
+    own: bool  # whether those are the token's own letters
+    firsts: list[bool]  # whether it may be first in a word,
+    lasts: list[bool]  # and last
+
+
+def _ways(model: NgramModel, spellings: Spellings) -> Iterator[_Way]:
+    """Those of the likeliest tokens come first."""
     marking = model.settings.get("marking")
     if marking and spellings:
         raise InputError("spellings are of whole words; use them with a word model, not a sub-word one")
-    for token in np.argsort(-model.log_probs[1 : 1 + len(model.words)], kind="stable").tolist():
-        if token >= len(SPECIAL):
-            unit, firsts, lasts = unmark(model.words[token], marking)
-            for letters, share in spellings.get(unit.lower(), {unit.lower(): 1}).items():
-                yield token, letters, share, firsts, lasts
+    ranking = np.argsort(-model.log_probs[1 : 1 + len(model.words)], kind="stable")
+    tokens = ranking[ranking >= len(SPECIAL)].tolist()
+    if not marking and guess_language(model.words[token] for token in tokens[:_TELLING_WORDS]) == "en":
+        spellings = {**english_homophones(), **spellings}
+    for token in tokens:
+        unit, firsts, lasts = unmark(model.words[token], marking)
+        unit = unit.lower()
+        for letters, share in spellings.get(unit, {unit: 1}).items():
+            yield _Way(token, letters, share, letters == unit, firsts, lasts)
 
 
 def build_tree(model: NgramModel, alphabet: Sequence[str], spellings: Spellings) -> Tree:
@@ -46,25 +60,25 @@ def build_tree(model: NgramModel, alphabet: Sequence[str], spellings: Spellings)
     symbols = {letter: i for i, letter in enumerate(alphabet)}
     edges: dict[tuple[int, int], int] = {}
     hope = [model.log_probs[1 + UNKNOWN], 0.0, 0.0]
-    ends = []
-    for token, letters, share, firsts, lasts in _written(model, spellings):
+    ends, words = [], set()  # `words`: the nodes that spell a whole word of the model
+    for token, letters, share, own, firsts, lasts in _ways(model, spellings):
         path = [symbols.get(letter, BLANK) for letter in letters]
         for node in (OUTSIDE if first else INSIDE for first in firsts if path and BLANK not in path):
             for symbol in path:
                 if (node := edges.setdefault((node, symbol), len(hope))) == len(hope):
                     hope.append(model.log_probs[1 + token])
             ends += [(node, token, last, math.log(share)) for last in lasts]
+            if own and True in lasts:
+                words.add(node)
     if not edges:
         raise InputError(
             "the recogniser's letters spell no word of the language model; use models of one language"
         )
     children = np.full((len(hope), len(alphabet)), UNLISTED, np.int32)
     children[tuple(np.array(list(edges)).T)] = list(edges.values())
-    unfinished = set(range(len(hope))) - {node for node, _, last, _ in ends if last}
-    ends += [(node, UNKNOWN, True, 0.0) for node in unfinished]
+    ends += [(node, UNKNOWN, True, 0.0) for node in range(len(hope)) if node not in words]
     nodes, tokens, closes, log_shares = map(np.array, zip(*sorted(ends), strict=True))
     endings = np.searchsorted(nodes, np.arange(len(hope) + 1))
     tag = model.ids.get(TAG, -1) if model.settings.get("marking") == "tag" else -1
-    return Tree(
-        children, np.array(hope), endings, tokens, closes, log_shares, int(np.diff(endings).max()) + 1, tag
-    )
+    branching = int(np.diff(endings).max()) + 1
+    return Tree(children, np.array(hope), endings, tokens, closes, log_shares, branching, tag)

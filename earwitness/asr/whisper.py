@@ -1,8 +1,6 @@
 """Whisper, decoded greedily, with word times from its attention.
 
-transformers supplies the layers. Its `generate` is not used, because that always encodes 30 seconds:
-nine tenths of the work on a short clip goes on padding. Dropping the padding makes Whisper repeat
-itself. So one frame of padding stands for THINNING of them, with that many times the attention.
+transformers supplies the layers. Its `generate` is not used, because that always encodes 30 seconds.
 """
 
 import math
@@ -13,65 +11,25 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import gelu, scaled_dot_product_attention
 
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece, loud_part
 from earwitness.asr.results import Segment, Word
+from earwitness.asr.whisper_encoder import HOP, Encoder, Memory, attend, feed_forward, heads, keys_values
 from earwitness.errors import InputError
 
-THINNING = 10
-_HOP = 320  # samples for each encoder frame
-_DENSE_PADDING = 50  # frames after the clip that are kept whole
 _ENGLISH_PRIOR = 4.0  # in log odds: a short English clip is often taken for another language
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, and a mean log probability
-
-
-def _heads(states: torch.Tensor, attention: Any) -> torch.Tensor:
-    """(length, width) -> (1, heads, length, width / heads)."""
-    return states.view(1, len(states), attention.num_heads, -1).transpose(1, 2)
-
-
-def _keys_values(attention: Any, states: torch.Tensor) -> list[torch.Tensor]:
-    return [
-        _heads(project(states), attention).contiguous() for project in (attention.k_proj, attention.v_proj)
-    ]
-
-
-def _attend(attention: Any, queries: torch.Tensor, memory: Sequence[torch.Tensor], bias: Any) -> torch.Tensor:
-    mixed = scaled_dot_product_attention(queries, memory[0], memory[1], bias)
-    return attention.out_proj(mixed[0].transpose(0, 1).flatten(1))
-
-
-def _feed_forward(layer: Any, states: torch.Tensor) -> torch.Tensor:
-    return layer.fc2(gelu(layer.fc1(layer.final_layer_norm(states))))
-
-
-def _encode(encoder: Any, mels: torch.Tensor, frames: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The states (kept, width) of a clip of `frames`, and the log of how many frames each stands for."""
-    total = encoder.max_source_positions
-    dense = min(total, math.ceil((frames + _DENSE_PADDING) / THINNING) * THINNING)
-    kept = torch.cat([torch.arange(dense), torch.arange(dense, total, THINNING) + THINNING // 2])
-    heard = gelu(encoder.conv2(gelu(encoder.conv1(mels[:, :, : 2 * dense + 4]))))[0].T
-    states = heard[kept.clamp(max=dense - 1)] + encoder.embed_positions.weight[kept]  # padding is all alike
-    bias = ((kept >= dense) * math.log(THINNING)).to(states.dtype)[None]
-    for layer in encoder.layers:
-        attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
-        queries = _heads(attention.q_proj(normed), attention)
-        states = states + _attend(attention, queries, _keys_values(attention, normed), bias)
-        states = states + _feed_forward(layer, states)
-    return encoder.layer_norm(states), bias
+_ENGLISH_ONLY_TOKENS = 51_864
 
 
 class _Reading:
     """The decoder part-way through one clip."""
 
-    def __init__(self, network: Any, audio: torch.Tensor, bias: torch.Tensor) -> None:
-        self.network, self.bias, self.length = network, bias, 0
-        layers, config = network.model.decoder.layers, network.config
-        self.audio = [_keys_values(layer.encoder_attn, audio) for layer in layers]
-        shape = (len(layers), 1, config.decoder_attention_heads, config.max_target_positions)
-        self.keys, self.values, self.queries = audio.new_empty(3, *shape, self.audio[0][0].shape[-1])
+    def __init__(self, network: Any, audio: Sequence[Memory]) -> None:
+        self.network, self.audio, self.length, config = network, audio, 0, network.config
+        shape = (len(audio), 1, config.decoder_attention_heads, config.max_target_positions)
+        self.keys, self.values, self.queries = audio[0][0].new_empty(3, *shape, audio[0][0].shape[-1])
 
     def read(self, tokens: Sequence[int]) -> torch.Tensor:
         """The log probabilities of the token that follows these."""
@@ -81,25 +39,22 @@ class _Reading:
         earlier = torch.ones(len(tokens), new.stop, dtype=torch.bool).tril(new.start)
         for i, layer in enumerate(decoder.layers):
             attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
-            self.keys[i, :, :, new], self.values[i, :, :, new] = _keys_values(attention, normed)
+            self.keys[i, :, :, new], self.values[i, :, :, new] = keys_values(attention, normed)
             past = self.keys[i, :, :, : new.stop], self.values[i, :, :, : new.stop]
-            states = states + _attend(attention, _heads(attention.q_proj(normed), attention), past, earlier)
+            states = states + attend(attention, heads(attention.q_proj(normed), attention), past, earlier)
             attention, normed = layer.encoder_attn, layer.encoder_attn_layer_norm(states)
-            self.queries[i, :, :, new] = queries = _heads(attention.q_proj(normed), attention)
-            states = states + _attend(attention, queries, self.audio[i], self.bias)
-            states = states + _feed_forward(layer, states)
+            self.queries[i, :, :, new] = queries = heads(attention.q_proj(normed), attention)
+            states = states + attend(attention, queries, self.audio[i])
+            states = states + feed_forward(layer, states)
         return self.network.proj_out(decoder.layer_norm(states[-1:]))[0].float().log_softmax(0)
 
-    def attention(self, heads: Sequence[Sequence[int]], rows: slice, frames: int) -> np.ndarray:
+    def attention(self, pairs: Sequence[Sequence[int]], rows: slice, frames: int) -> np.ndarray:
         """(tokens, frames): where the given (layer, head) pairs listened, each standardised over tokens."""
-        queries = torch.stack([self.queries[layer, 0, head, rows] for layer, head in heads]).float()
-        keys = torch.stack([self.audio[layer][0][0, head, :frames] for layer, head in heads]).float()
+        queries = torch.stack([self.queries[layer, 0, head, rows] for layer, head in pairs]).float()
+        keys = torch.stack([self.audio[layer][0][0, head, :frames] for layer, head in pairs]).float()
         weights = (queries @ keys.mT / math.sqrt(keys.shape[-1])).softmax(-1)
-        return (
-            ((weights - weights.mean(1, keepdim=True)) / (weights.std(1, keepdim=True) + 1e-9))
-            .mean(0)
-            .numpy()
-        )
+        standard = (weights - weights.mean(1, keepdim=True)) / (weights.std(1, keepdim=True) + 1e-9)
+        return standard.mean(0).numpy()
 
 
 def _starts(affinity: np.ndarray) -> list[int]:
@@ -126,17 +81,15 @@ class WhisperModel:
     def __init__(self, name: str, exact: bool) -> None:
         with loading(name) as transformers:
             self.network = load_network(transformers.WhisperForConditionalGeneration, name, exact)
-            self.extractor = transformers.WhisperFeatureExtractor.from_pretrained(name)
+            extractor = transformers.WhisperFeatureExtractor.from_pretrained(name)
             self.tokenizer = transformers.WhisperTokenizer.from_pretrained(name)
+        self.encoder = Encoder(self.network.model, extractor)
         config, settings = self.network.config, self.network.generation_config
         self._id = self.tokenizer.convert_tokens_to_ids
-        self._end, self._suppressed = (
-            self._id("<|endoftext|>"),
-            torch.tensor(settings.suppress_tokens or [], dtype=torch.long),
-        )
-        self._languages = (
-            range(self._id("<|en|>"), self._id("<|translate|>")) if config.vocab_size > 51_864 else None
-        )
+        self._end = self._id("<|endoftext|>")
+        self._suppressed = torch.tensor(settings.suppress_tokens or [], dtype=torch.long)
+        multilingual = config.vocab_size > _ENGLISH_ONLY_TOKENS
+        self._languages = range(self._id("<|en|>"), self._id("<|translate|>")) if multilingual else None
         upper_half = range(config.decoder_layers // 2, config.decoder_layers)
         every_head = [(layer, head) for layer in upper_half for head in range(config.decoder_attention_heads)]
         listed = getattr(settings, "alignment_heads", None) or []  # a distilled model may list lost layers
@@ -148,10 +101,8 @@ class WhisperModel:
 
     def recognise(self, piece: Piece, language: str | None) -> Segment:
         samples = piece.samples[piece.own]
-        frames = math.ceil(len(samples) / _HOP)
-        reading = _Reading(
-            self.network, *_encode(self.network.model.encoder, self._mels(samples, frames), frames)
-        )
+        frames = math.ceil(len(samples) / HOP)
+        reading = _Reading(self.network, self.encoder.hear(samples))
         first = reading.read([self._id("<|startoftranscript|>")])
         prompt = [*self._task(first, language), self._id("<|notimestamps|>")]
         room = min(20 + frames // 2, self.network.config.max_target_positions - 8)  # 25 tokens a second
@@ -166,14 +117,9 @@ class WhisperModel:
         starts = _starts(reading.attention(self._aligning, rows, frames))
         words = []
         for text, first_token, next_token in self._words(draft.tokens):
-            span = loud_part(samples, starts[first_token] * _HOP, starts[next_token] * _HOP)
+            span = loud_part(samples, starts[first_token] * HOP, starts[next_token] * HOP)
             words.append(Word(text, *(piece.span[0] + sample / RATE for sample in span)))
         return Segment(*piece.span, tuple(words))
-
-    def _mels(self, samples: np.ndarray, frames: int) -> torch.Tensor:
-        length = min(self.extractor.n_samples, (frames + _DENSE_PADDING + 2 * THINNING) * _HOP)
-        features = self.extractor(samples, sampling_rate=RATE, max_length=length, return_tensors="pt")
-        return features.input_features.to(self.network.dtype)
 
     def _task(self, first: torch.Tensor, language: str | None) -> list[int]:
         if self._languages is None:  # an English-only model
@@ -190,9 +136,8 @@ class WhisperModel:
         while len(tokens) < room:
             scores[self._suppressed] = -math.inf
             if not repeats:
-                scores[
-                    [tokens[i] for i in range(3, len(tokens)) if tokens[i - 3 : i] == tokens[-3:]]
-                ] = -math.inf
+                echoes = [tokens[i] for i in range(3, len(tokens)) if tokens[i - 3 : i] == tokens[-3:]]
+                scores[echoes] = -math.inf
             score, token = scores[: self._end + bool(tokens)].max(0)
             total += float(score)
             if token == self._end:

@@ -37,7 +37,7 @@ def _add_cleaning(parser: cli.Parser) -> None:
     add(
         "--language",
         metavar="CODE",
-        help="numbers are spelt out for en, else dropped (default: from the letters)",
+        help="numbers are spelt out for en, else dropped (default: guessed)",
     )
     add("--raw", action="store_true", help="split on white space, and change nothing")
     add(
@@ -70,26 +70,19 @@ def _cleaned(args: argparse.Namespace) -> tuple[dict[str, Any], Cleaner, Iterato
     lines = _lines(args.text)
     head = list(islice(lines, 300))
     language = args.language or guess_language(head)
-    settings: dict[str, Any] = (
-        {"raw": True} if args.raw else {} if language == "en" else {"language": language}
-    )
+    settings: dict[str, Any] = {} if language == "en" else {"language": language}
+    settings = {"raw": True} if args.raw else settings
     cleaner, known = Cleaner(settings), None
     if args.word_list:
-        known = set(
-            chain.from_iterable(
-                _filled(Cleaner(settings).sentences(read_lines(args.word_list)), args.word_list)
-            )
-        )
-    return (
-        settings,
-        cleaner,
-        _filled(cleaner.sentences(chain(head, lines), known, args.max_unknown), *args.text),
-    )
+        listed = Cleaner(settings).sentences(read_lines(args.word_list))
+        known = set(chain.from_iterable(_filled(listed, args.word_list)))
+    sentences = cleaner.sentences(chain(head, lines), known, args.max_unknown)
+    return settings, cleaner, _filled(sentences, *args.text)
 
 
 def _note_dropped(cleaner: Cleaner) -> None:
     if count := cleaner.dropped["tokens"]:
-        why = "" if cleaner.english else " (only English numbers are spelt out)"
+        why = "" if cleaner.english else " (numbers are spelt out only with --language en)"
         cli.note(f"dropped {count:,} tokens with digits or symbols{why}")
     if count := cleaner.dropped["sentences"]:
         cli.note(f"dropped {count:,} sentences with too many words outside the word list")
@@ -146,12 +139,9 @@ def _perplexity(argv: Sequence[str]) -> None:
     if args.json:
         cli.print_json(asdict(result))
         return
-    print(
-        f"perplexity {result.perplexity:,.2f} per word, or {result.perplexity_known:,.2f} without unknown words"
-    )
-    print(
-        f"OOV rate {result.oov_rate:.2%}: {result.oov:,} of {result.words:,} words in {result.sentences:,} sentences"
-    )
+    size = f"{result.words:,} words in {result.sentences:,} sentences"
+    print(f"perplexity {result.perplexity:,.2f} a word ({result.perplexity_known:,.2f} without OOV words)")
+    print(f"OOV rate {result.oov_rate:.2%} ({result.oov:,} of {size})")
 
 
 def _clean(argv: Sequence[str]) -> None:
@@ -166,7 +156,7 @@ def _clean(argv: Sequence[str]) -> None:
         if not (settings := read_arpa(args.units).settings).get("marking"):
             raise InputError(f"{args.units}: is a word model; give one trained with --subwords")
         sentences = map(subwords.Splitter(settings).sentence, sentences)
-    print("\n".join(map(" ".join, sentences)))
+    print("\n".join(map(" ".join, sentences)))  # at the end, so that a bad line leaves no half text
     _note_dropped(cleaner)
 
 

@@ -64,7 +64,8 @@ def _describe(recogniser: Recogniser) -> str:
     if not isinstance(recogniser.lm, Path):
         return f"{recogniser.model}, decoded greedily"
     how, spellings = recogniser.search, f" and {recogniser.spellings.name}" if recogniser.spellings else ""
-    return f"{recogniser.model}, with {recogniser.lm.name}{spellings} (z {how.z:g}, q {how.q:g}, beam {how.beam})"
+    weights = f"z {how.z:g}, q {how.q:g}, beam {how.beam}"
+    return f"{recogniser.model}, with {recogniser.lm.name}{spellings} ({weights})"
 
 
 def _score(counts: Counts) -> str:
@@ -86,4 +87,5 @@ def _comment(alignments: Mapping[str, Alignment]) -> str:
         return "none in the scored recordings."
     slips = Counter(slip for alignment in alignments.values() for slip in _slips(alignment))
     examples = "; ".join(slip + f" ({times} times)" * (times > 1) for slip, times in slips.most_common(5))
-    return f"in {len(wrong)} of {len(alignments)} recordings, most in {max(wrong, key=wrong.__getitem__)}: {examples}."
+    worst = max(wrong, key=wrong.__getitem__)
+    return f"in {len(wrong)} of {len(alignments)} recordings, most in {worst}. Commonest: {examples}."

@@ -57,7 +57,7 @@ def main(argv: Sequence[str]) -> None:
         )
         before, after = tuning.errors_before / tuning.words, tuning.errors / tuning.words
         z, q = tuning.z, tuning.q
-        line = f"--z {z:g} --q {q:g} takes WER from {before:.2%} to {after:.2%} on the {tuning.words:,} words tuned on"
+        line = f"--z {z:g} --q {q:g} takes WER from {before:.2%} to {after:.2%} on {tuning.words:,} words"
         if reports_tuning:
             return (
                 cli.print_json(asdict(tuning) | {"wer_before": before, "wer": after})

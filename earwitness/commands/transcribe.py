@@ -35,7 +35,7 @@ def add_weights(parser: cli.Parser) -> None:
 def _parser() -> cli.Parser:
     parser = cli.Parser(
         "earwitness transcribe",
-        "Turn speech into <id> <text> lines. Given a corpus, write transcripts.<System>.txt for each speaker.\n"
+        "Turn speech into <id> <text> lines. In a corpus, write each speaker's transcripts.<System>.txt.\n"
         f"With no recordings, transcribe three synthetic samples into {pipeline_report.NAME}.",
         "python -m earwitness transcribe talk.mp3 -o talk.srt\n"
         "python -m earwitness transcribe clips/ --lm model.arpa --reference said.txt",

@@ -5,18 +5,30 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
+from earwitness.scoring.english import spoken
 from earwitness.scoring.normalize import normalizer
+from earwitness.scoring.numbers import NUMBER_WORDS
 
 FOREIGN = "und"  # the code for an undetermined language
 _FOREIGN_SHARE = 0.03  # of words with letters outside ASCII; French has 0.15, and English next to none
+_ENGLISH = NUMBER_WORDS | set("the and to you it with for this that are be on my".split())
+_ENGLISH_SHARE, _ENOUGH_WORDS = 0.01, 200  # English has 0.15 of those words, and Dutch next to none
+_DIGIT = re.compile(r"\d")
 _MIXED = re.compile(r"[^\W\d]\d")  # l0lz and q3, but not 3rd or 5km
+_BEFORE, _AFTER = 1, 2  # words around a figure, as in: a $5 million dollars
+
+
+def _is_word(token: str) -> bool:
+    """It may hold apostrophes and vowel marks."""
+    return token[0].isalpha() and not _DIGIT.search(token)
 
 
 def guess_language(lines: Iterable[str]) -> str:
-    """`en`, or FOREIGN if its letters show that a text is not English."""
-    words = [word for line in lines for word in normalizer("standard")(line)]
-    foreign = sum(not word.isascii() and word[0].isalpha() for word in words)
-    return FOREIGN if foreign > _FOREIGN_SHARE * len(words) else "en"
+    """`en`, or FOREIGN if its letters or its commonest words show that a text is not English."""
+    words = [word for line in lines for word in normalizer("standard")(line) if word[0].isalpha()]
+    foreign, english = sum(not word.isascii() for word in words), sum(word in _ENGLISH for word in words)
+    lacks_english = len(words) >= _ENOUGH_WORDS and english < _ENGLISH_SHARE * len(words)
+    return FOREIGN if lacks_english or foreign > _FOREIGN_SHARE * len(words) else "en"
 
 
 class Cleaner:
@@ -29,6 +41,7 @@ class Cleaner:
         self.raw, language = bool(settings.get("raw")), str(settings.get("language", "en"))
         self.english = re.match(r"en(?![a-z])", language, re.IGNORECASE) is not None
         self._tokens = normalizer("standard", language)
+        self._spell = spoken if self.english else str.split
         self.dropped: Counter[str] = Counter()  # "tokens" and "sentences"
 
     def __call__(self, line: str) -> list[str]:
@@ -37,16 +50,23 @@ class Cleaner:
         words = self._tokens(line)
         if "".join(words).replace("'", "").isalpha():
             return words
-        kept = [word for word in words if not _MIXED.search(word)]
-        self.dropped["tokens"] += len(words) - len(kept)
-        if self.english:
-            from earwitness.scoring.english import spoken
+        # Spelling is slow, so it sees only each figure and the words that can change its reading.
+        spans: list[list[int]] = []
+        for i in [i for i, word in enumerate(words) if not (word.isalpha() or _is_word(word))]:
+            if not spans or i - _BEFORE >= spans[-1][1]:
+                spans.append([max(i - _BEFORE, 0), 0])
+            spans[-1][1] = i + 1 + _AFTER
+        for start, stop in reversed(spans):
+            words[start:stop] = self._said(words[start:stop])
+        return words
 
-            kept = spoken(" ".join(kept))
-        words = [
-            word for word in kept if word.isalpha() or (word[0].isalpha() and not re.search(r"\d", word))
-        ]
-        self.dropped["tokens"] += len(kept) - len(words)
+    def _said(self, tokens: list[str]) -> list[str]:
+        kept = [token for token in tokens if not _MIXED.search(token)]
+        if not _DIGIT.search(" ".join(kept)):  # without a number, % or $ is not spoken
+            kept = [token for token in kept if token[0].isalpha() or token == "&"]
+        said = self._spell(" ".join(kept))
+        words = [word for word in said if word.isalpha() or _is_word(word)]
+        self.dropped["tokens"] += len(tokens) - len(kept) + len(said) - len(words)
         return words
 
     def sentences(

@@ -85,6 +85,7 @@ def _learn(counts: Counter[str], size: int) -> str:
         character_coverage=1.0,
         normalization_rule_name="identity",
         add_dummy_prefix=False,
+        remove_extra_whitespaces=False,
         minloglevel=2,
     )
     return base64.b64encode(stored.getvalue()).decode()

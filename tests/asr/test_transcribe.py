@@ -1,0 +1,249 @@
+"""The real wav2vec2 and whisper-tiny models, on the synthetic samples."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+from earwitness.asr import subtitles
+from earwitness.asr.front_end import FrontEnd
+from earwitness.asr.pieces import RATE, Piece, pieces
+from earwitness.asr.recogniser import WAV2VEC2, Recogniser
+from earwitness.asr.results import Word
+from earwitness.audio.reading import read_audio, resample
+from earwitness.files import bundled
+from earwitness.scoring.evaluation import score
+from earwitness.scoring.formats import read_kaldi
+from earwitness.workers import Workers
+
+TINY = "openai/whisper-tiny"
+SAMPLES = bundled("samples") / "asr"
+SAID = read_kaldi(SAMPLES / "reference.txt")
+WORD = SAMPLES / "word.flac"
+both = pytest.mark.parametrize("model", [TINY, WAV2VEC2])
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def clip(name):
+    return read_audio(SAMPLES / f"{name}.flac")[0]
+
+
+def test_pieces_tile_the_recording_and_are_cut_in_pauses():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=100 * RATE).astype(np.float32)
+    samples.reshape(-1, 10 * RATE)[:, : RATE // 2] *= 0.01
+    cut = list(pieces(np.array_split(samples, 37)))
+    assert np.array_equal(np.concatenate([piece.samples[piece.own] for piece in cut]), samples)
+    assert [piece.span for piece in cut] == [piece.span for piece in pieces([samples])]
+    assert all(len(piece.samples) <= 30 * RATE and piece.span[0] % 10 < 0.5 for piece in cut)
+
+
+@both
+def test_a_long_stereo_recording_has_each_word_once_and_on_time(model):
+    gap = np.zeros(27 * RATE, np.float32)
+    samples = resample(np.concatenate([clip("sentence"), gap, clip("slow"), clip("word")]), RATE, 44100)
+    soundfile.write("long.wav", np.stack([samples, 0.5 * samples], 1), 44100)
+    result = Recogniser(model).transcribe("long.wav")
+    assert len(result.segments) > 1
+    assert (
+        score(" ".join([SAID["sentence"], SAID["slow"], SAID["word"]]), result.text, normalize="english").wer
+        < 0.3
+    )
+    texts = [word.text.lower().strip(".,") for word in result.words]
+    assert [texts.count(word) for word in ("next", "minutes", "please", "luggage", "information")] == [1] * 5
+    starts = {word.text.lower().strip(".,"): word.start for word in result.words}
+    assert starts["please"] == pytest.approx(len(clip("sentence")) / RATE + 27.15, abs=0.3)
+    assert starts["information"] == pytest.approx(result.seconds - 1, abs=0.3)
+
+
+def test_a_word_cut_in_two_is_kept_by_one_piece():
+    samples, recogniser = clip("word"), Recogniser(WAV2VEC2)
+    for cut in (len(samples) // 3, 2 * len(samples) // 3):
+        halves = [Piece(samples, 0, own) for own in (slice(0, cut), slice(cut, len(samples)))]
+        assert [word.text for half in halves for word in recogniser.recognise(half).words] == ["information"]
+
+
+@both
+def test_silence_and_noise_have_no_text(model, run):
+    rng, time = np.random.default_rng(0), np.arange(3 * RATE) / RATE
+    click = np.where((time > 1) & (time < 1.01), 0.5, 1e-4) * rng.normal(size=len(time))
+    sounds = {
+        "zeros": 0 * time,
+        "hiss": rng.normal(0, 0.01, len(time)),
+        "hum": 0.1 * np.sin(314 * time),
+        "click": click,
+        "blip": time[:9],
+    }
+    for name, samples in sounds.items():
+        soundfile.write(f"{name}.wav", samples, RATE)
+    assert run("transcribe", *(f"{name}.wav" for name in sounds), "--model", model).stdout.split() == list(
+        sounds
+    )
+
+
+def test_whisper_hears_and_writes_what_transformers_does():
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+    processor = WhisperProcessor.from_pretrained(TINY)
+    network = WhisperForConditionalGeneration.from_pretrained(TINY)
+    recogniser, inputs = (
+        Recogniser(TINY, float32=True),
+        processor(clip("slow"), sampling_rate=RATE, return_tensors="pt"),
+    )
+    with torch.inference_mode():
+        whole = network.model.encoder(**inputs)
+        tokens = network.generate(encoder_outputs=whole, language="en")
+        keys = network.model.decoder.layers[0].encoder_attn.k_proj(whole.last_hidden_state[0])
+        ours = recogniser.load()[0].encoder.hear(clip("slow"))[0][0][0].transpose(0, 1).flatten(1)
+    assert (ours - keys)[:400].norm() < 0.02 * keys[
+        :400
+    ].norm()  # over the speech, despite the thinned padding
+    expected = processor.decode(tokens[0], skip_special_tokens=True).strip()
+    assert recogniser.transcribe(SAMPLES / "slow.flac").text == expected
+
+
+@pytest.mark.parametrize("length", [400, 10_321, 10_640, 17_000])  # around the end of the first block
+def test_the_front_end_equals_transformers(length):
+    from transformers import Wav2Vec2Config
+    from transformers.models.wav2vec2.modeling_wav2vec2 import Wav2Vec2FeatureEncoder
+
+    torch.manual_seed(length)
+    original = Wav2Vec2FeatureEncoder(Wav2Vec2Config(conv_dim=[16] * 7, conv_bias=length % 2 == 0))
+    samples = torch.randn(1, length) + 0.5
+    with torch.no_grad():
+        for weights in original.parameters():
+            weights.normal_(std=0.3)
+        torch.testing.assert_close(FrontEnd(original)(samples), original(samples), atol=1e-3, rtol=1e-3)
+
+
+def test_results_depend_neither_on_the_batch_nor_on_where_they_run():
+    from distributed import LocalCluster
+
+    recogniser, paths = Recogniser(TINY), [WORD, SAMPLES / "sentence.flac", WORD]
+    alone = [recogniser.transcribe(path, Workers(1)) for path in paths]
+    assert list(recogniser.transcribe_all(paths, Workers(3))) == alone
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert list(recogniser.transcribe_all(paths, Workers(scheduler=cluster.scheduler_address))) == alone
+
+
+def test_a_language_model_mends_words_and_its_lists_rescore_alike(run):
+    run("lm", "train", bundled("samples") / "text/trains.txt", "-o", "m.arpa")
+    assert (
+        "will leave from platform"
+        not in run("transcribe", SAMPLES / "sentence.flac", "--model", WAV2VEC2).stdout
+    )
+    run("transcribe", SAMPLES / "sentence.flac", "--lm", "m.arpa", "--nbest", 5, "-o", "lists.json")
+    (result,) = json.loads(Path("lists.json").read_bytes())["clips"]
+    assert "will leave from platform" in result["text"]
+    assert len({entry["text"] for entry in result["segments"][0]["nbest"]}) == 5
+    assert run("rescore", "lists.json", "--lm", "m.arpa").stdout == f"sentence {result['text']}\n"
+
+
+def test_the_default_report_is_scored_and_spares_a_students_writing(run, refused, tmp_path):
+    result, report = run("transcribe", "--model", TINY), tmp_path / "asrPipeline.txt"
+    assert report.read_text() == result.stdout
+    counts = score(
+        re.findall("said: (.*)", result.stdout), re.findall("heard: (.*)", result.stdout), normalize="english"
+    )
+    assert f"Overall: WER {counts.wer:.2%}" in result.stdout
+    assert all(part in result.stdout for part in (TINY, "synthetic", "word: 1.1 s", "Real-time factor"))
+    assert run("transcribe", WORD, "--model", TINY, "--reference", SAMPLES / "reference.txt").returncode == 0
+    report.write_text(result.stdout + "My own remarks.\n")
+    assert "--force" in refused("transcribe", "--model", TINY)
+
+
+def test_subtitles():
+    words = [Word("a<b", 3599.9996, 3600.5), Word("&.", 3600.5, 3601), Word("c", 3601, 3601)]
+    assert (
+        subtitles.srt(words)
+        == "1\n01:00:00,000 --> 01:00:01,000\na<b &.\n\n2\n01:00:01,000 --> 01:00:01,010\nc\n\n"
+    )
+    assert subtitles.vtt(words[:2]) == "WEBVTT\n\n01:00:00.000 --> 01:00:01.000\na&lt;b &amp;.\n\n"
+
+
+def test_equal_names_get_their_own_subtitles(run, refused, tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        shutil.copy(WORD, tmp_path / folder / "my clip.flac")
+    command = "transcribe", "a", "b", "--model", WAV2VEC2, "--format", "srt"
+    assert "give -o with a folder" in refused(*command)
+    run(*command, "-o", ".")
+    assert (tmp_path / "b-my_clip.srt").read_text().endswith("\ninformation\n\n")
+    assert "already exists" in refused(*command, "-o", ".")
+
+
+def test_an_unreadable_clip_is_named_and_the_rest_are_kept(run, tmp_path):
+    (tmp_path / "bad.wav").write_text("not audio")
+    result = run("transcribe", "bad.wav", WORD, "lost.wav", "--model", WAV2VEC2)
+    assert (result.returncode, result.stdout) == (2, "word information\n")
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == ["bad.wav", "lost.wav"]
+
+
+def test_a_corpus_resumes_and_keeps_finished_files(run, tmp_path, monkeypatch):
+    for speaker in ("S-1", "S-2"):
+        (folder := tmp_path / "corpus" / speaker).mkdir(parents=True)
+        (folder / "transcripts.txt").write_text("0 T/H:X Information\n1 LU/H:X Information\n")
+        for index in "01":
+            shutil.copy(WORD, folder / f"{index}.flac")
+    calls, recognise = [], Recogniser.recognise
+
+    def interrupted_once(self, piece):
+        calls.append(piece)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return recognise(self, piece)
+
+    monkeypatch.setattr(Recogniser, "recognise", interrupted_once)
+    command = "transcribe", "corpus", "--model", WAV2VEC2, "--jobs", 1
+    first, second = (
+        tmp_path / "corpus" / name / "transcripts.wav2vec2-base-960h.txt" for name in ("S-1", "S-2")
+    )
+    assert run(*command).returncode == 130
+    assert not second.exists()
+    first.write_text("0 edited\n")
+    assert "kept the existing" in run(*command).stderr
+    assert (len(calls), first.read_text()) == (5, "0 edited\n")
+    assert second.read_text() == "0 T/H:X information\n1 LU/H:X information\n"
+    (first.parent / "1.flac").write_text("damaged")
+    assert run(*command, "--force").returncode == 2
+    assert first.read_text() == "0 T/H:X information\n"
+    shutil.copy(WORD, first.parent / "1.flac")
+    assert run(*command).returncode == 0
+    assert first.read_text() == second.read_text()
+    assert not list(tmp_path.glob("corpus/*/.*"))
+
+
+def test_bad_settings_get_one_line(refused, tmp_path, monkeypatch):
+    (tmp_path / "m.arpa").write_text("\\data\\\nngram 1=1\n\\1-grams:\noops\n")
+    assert "cannot use a language model" in refused("transcribe", WORD, "--model", TINY, "--lm", "m.arpa")
+    assert "m.arpa:4: found 'oops'" in refused("transcribe", WORD, "--lm", "m.arpa")
+    assert "no language 'xx'" in refused("transcribe", WORD, "--model", TINY, "--language", "xx")
+    assert "--nbest needs --lm" in refused("transcribe", WORD, "--nbest", 3)
+    shutil.copy(WORD, "own.flac")
+    assert "also an input" in refused("transcribe", "own.flac", "-o", "own.flac")
+    assert "cannot load this model" in refused("transcribe", WORD, "--model", tmp_path)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert 'pip install ".[asr]"' in refused("transcribe", WORD, "--model", "any")
+
+
+def test_an4_is_recognised_better_with_its_own_language_model(run, shared):
+    speaker = shared / "data/an4/test" / "fcaw"
+    run("lm", "train", shared / "data/an4/train", "-o", "m.arpa")
+    reports = [
+        run("transcribe", speaker, "--reference", speaker, *how).stdout
+        for how in (["--model", WAV2VEC2], ["--lm", "m.arpa"])
+    ]
+    greedy, searched = (float(re.search(r"Overall: WER ([\d.]+)", report)[1]) for report in reports)
+    assert searched < greedy / 2

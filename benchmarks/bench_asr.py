@@ -31,8 +31,7 @@ from earwitness.scoring.evaluation import score
 from earwitness.scoring.formats import read_kaldi
 from earwitness.workers import LOCAL
 
-MODELS = ("openai/whisper-tiny", WAV2VEC2)
-BATCH = 1  # on a CPU the pipeline is no faster with more, and padding changes wav2vec2's text
+BATCHES = {"openai/whisper-tiny": 8, WAV2VEC2: 1}  # the pipeline's best: padding slows wav2vec2, and harms it
 PEER_SETTINGS = (0.3, 3, 10)  # alpha and beta, the best on an4/train, and a beam that loses nothing there
 TRAIN, TEST = (SHARED / "an4" / part for part in ("train", "test"))
 if not TEST.is_dir():
@@ -84,9 +83,9 @@ def _size(clips: Mapping[str, Path]) -> str:
 def _function(model: str, clips: Mapping[str, Path]) -> Row:
     recogniser, pipeline, paths, texts = Recogniser(model), asr_pipeline.load(model), [*clips.values()], {}
     recogniser.transcribe(paths[0])
-    asr_pipeline.transcribe(pipeline, paths[:1], BATCH)
+    asr_pipeline.transcribe(pipeline, paths[:1], BATCHES[model])
     ours = time_function(lambda: texts.update(ours=[clip.text for clip in recogniser.transcribe_all(paths)]))
-    peer = time_function(lambda: texts.update(peer=asr_pipeline.transcribe(pipeline, paths, BATCH)))
+    peer = time_function(lambda: texts.update(peer=asr_pipeline.transcribe(pipeline, paths, BATCHES[model])))
     return Row(
         f"`transcribe_all`, {model}", _size(clips), ours, "pipeline", peer, _wers(clips, *texts.values())
     )
@@ -99,7 +98,7 @@ def _command(model: str, clips: Mapping[str, Path]) -> Row:
         for name, path in clips.items():
             shutil.copy(path, audio / f"{name}{path.suffix}")
         ours = time_command(["-m", "earwitness", "transcribe", audio, "--model", model, "-o", outputs[0]])
-        peer = time_command([asr_pipeline.__file__, model, audio, outputs[1], BATCH])
+        peer = time_command([asr_pipeline.__file__, model, audio, outputs[1], BATCHES[model]])
         remark = _wers(clips, *([texts[name] for name in clips] for texts in map(read_kaldi, outputs)))
     return Row(f"`transcribe` command, {model}", _size(clips), ours, "pipeline", peer, remark)
 
@@ -124,7 +123,7 @@ def _search(copies: int) -> Row:
 def rows(size: str) -> Iterator[Row]:
     """Networks are slow, so commands are timed at the two ends, and functions at the two smaller sizes."""
     clips = _spaced({"small": 2, "usual": 13, "large": 130}[size])
-    for model in MODELS:
+    for model in BATCHES:
         if size != "large":
             yield _function(model, clips)
         if size != "usual":

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from earwitness.asr.decoding import Decoder, path_words
-from earwitness.asr.front_end import FrontEnd
+from earwitness.asr.convolutions import speed_up
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece
 from earwitness.asr.results import Segment
@@ -22,8 +22,7 @@ class CtcModel:
             tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
         if self.extractor.sampling_rate != RATE:
             raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
-        if FrontEnd.suits(self.network.config):
-            self.network.base_model.feature_extractor = FrontEnd(self.network.base_model.feature_extractor)
+        speed_up(self.network.base_model)
         labels = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
         spelt = [_symbol(label, tokenizer) for label in labels]
         self.alphabet = list(dict.fromkeys(["", " ", *spelt]))
@@ -38,8 +37,8 @@ class CtcModel:
             .double()
             .softmax(-1)
         )
-        folded = probs.new_zeros(len(probs), len(self.alphabet)).index_add_(1, self._fold, probs)
-        return folded.clamp(min=1e-30).log().float().numpy()
+        folded = probs.new_zeros(len(self.alphabet), len(probs)).index_add_(0, self._fold, probs.T)
+        return folded.T.clamp(min=1e-30).log().float().contiguous().numpy()
 
     def recognise(self, piece: Piece, decoder: Decoder | None) -> Segment:
         log_probs = self.log_probs(piece.samples)

@@ -2,16 +2,20 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.functional import linear
 from torch.nn.utils import parametrize
 
 from earwitness.errors import InputError, import_extra
 
+# oneDNN makes better use of AVX-512 than the BLAS does, but worse use of AVX2.
+PACKS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 128  # of a layer's input: a hint for oneDNN's layout
 
 
@@ -55,12 +59,16 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")  # or it is recomputed for each clip
         for attribute, child in module.named_children():
-            if type(child) is torch.nn.Linear and torch.backends.mkldnn.is_available():
-                setattr(module, attribute, PackedLinear(child.weight, child.bias))
+            if type(child) is torch.nn.Linear and PACKS:
+                setattr(module, attribute, _PackedLinear(child.weight, child.bias))
     return network
 
 
-class PackedLinear(torch.nn.Module):
+def fast_linear(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
+    return _PackedLinear(weight, bias) if PACKS else partial(linear, weight=weight, bias=bias)
+
+
+class _PackedLinear(torch.nn.Module):
     """A linear layer whose weights are laid out for oneDNN once, not at every call."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:

@@ -11,8 +11,8 @@ import pytest
 import soundfile
 import torch
 
-from earwitness.asr import subtitles
-from earwitness.asr.front_end import FrontEnd
+from earwitness.asr import network, subtitles
+from earwitness.asr.convolutions import speed_up
 from earwitness.asr.pieces import RATE, Piece, pieces
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.asr.results import Word
@@ -95,15 +95,15 @@ def test_whisper_hears_and_writes_what_transformers_does():
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
     processor = WhisperProcessor.from_pretrained(TINY)
-    network = WhisperForConditionalGeneration.from_pretrained(TINY)
+    original = WhisperForConditionalGeneration.from_pretrained(TINY)
     recogniser, inputs = (
         Recogniser(TINY, float32=True),
         processor(clip("slow"), sampling_rate=RATE, return_tensors="pt"),
     )
     with torch.inference_mode():
-        whole = network.model.encoder(**inputs)
-        tokens = network.generate(encoder_outputs=whole, language="en")
-        keys = network.model.decoder.layers[0].encoder_attn.k_proj(whole.last_hidden_state[0])
+        whole = original.model.encoder(**inputs)
+        tokens = original.generate(encoder_outputs=whole, language="en")
+        keys = original.model.decoder.layers[0].encoder_attn.k_proj(whole.last_hidden_state[0])
         ours = recogniser.load()[0].encoder.hear(clip("slow"))[0][0][0].transpose(0, 1).flatten(1)
     assert (ours - keys)[:400].norm() < 0.02 * keys[
         :400
@@ -112,18 +112,23 @@ def test_whisper_hears_and_writes_what_transformers_does():
     assert recogniser.transcribe(SAMPLES / "slow.flac").text == expected
 
 
-@pytest.mark.parametrize("length", [400, 10_321, 10_640, 17_000])  # around the end of the first block
-def test_the_front_end_equals_transformers(length):
-    from transformers import Wav2Vec2Config
-    from transformers.models.wav2vec2.modeling_wav2vec2 import Wav2Vec2FeatureEncoder
+@pytest.mark.parametrize("packs", {False, torch.backends.mkldnn.is_available()})
+@pytest.mark.parametrize("kind", ["Wav2Vec2", "Hubert", "WavLM"])
+def test_the_faster_layers_equal_transformers(kind, packs, tmp_path, monkeypatch):
+    import transformers
 
-    torch.manual_seed(length)
-    original = Wav2Vec2FeatureEncoder(Wav2Vec2Config(conv_dim=[16] * 7, conv_bias=length % 2 == 0))
-    samples = torch.randn(1, length) + 0.5
-    with torch.no_grad():
-        for weights in original.parameters():
-            weights.normal_(std=0.3)
-        torch.testing.assert_close(FrontEnd(original)(samples), original(samples), atol=1e-3, rtol=1e-3)
+    monkeypatch.setattr(network, "PACKS", packs)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 48, "num_hidden_layers": 1, "intermediate_size": 8, "conv_dim": [16] * 7}
+    config = getattr(transformers, f"{kind}Config")(conv_bias=packs, **sizes)
+    original = transformers.AutoModelForCTC.from_config(config).eval()
+    original.save_pretrained(tmp_path)
+    ours = network.load_network(transformers.AutoModelForCTC, str(tmp_path), exact=True)
+    speed_up(ours.base_model)
+    for frames in (1, 32, 33, 127, 128, 129, 256):  # around the ends of blocks
+        samples = torch.randn(1, 320 * frames + 80 + frames) + 0.5
+        with torch.no_grad():
+            torch.testing.assert_close(ours(samples).logits, original(samples).logits, atol=1e-4, rtol=1e-3)
 
 
 def test_results_depend_neither_on_the_batch_nor_on_where_they_run():

@@ -1,6 +1,6 @@
-"""The accuracy figures of the language models: WER on AN4, and words against sub-words in Latvian.
+"""The accuracy figures of transcribe and lm.
 
-    python -m benchmarks.asr_accuracy [--cache FOLDER]
+    python -m benchmarks.asr_accuracy an4|latvian|whisper [--cache FOLDER]
 
 Everything that AN4's test set is decoded with comes from an4/train. z and q are tuned on n-best lists of a
 third of its speakers, with a model and spellings from the rest. Those are then learnt again from all.
@@ -15,10 +15,13 @@ import numpy as np
 
 from benchmarks import bench_asr
 from benchmarks.harness import SHARED, scratch
+from benchmarks.peers import asr_pipeline
 from earwitness.asr.clips import find_clips, read_references
 from earwitness.asr.decoding import Decoder, Search, path_words
+from earwitness.asr.recogniser import Recogniser
 from earwitness.asr.rescoring import Rescorer
 from earwitness.asr.spellings import learn_spellings
+from earwitness.audio.reading import audio_info
 from earwitness.commands.cli import table
 from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
@@ -102,23 +105,37 @@ def latvian() -> str:
     models |= {
         f"1000 units, {marking}": subwords.train(train, 1000, marking) for marking in subwords.MARKINGS
     }
-    results = {name: Scorer(model).perplexity(test) for name, model in models.items()}
-    return table(
-        ("Latvian", "OOV rate", "perplexity a word", "without OOV words"),
-        [
-            (n, f"{r.oov_rate:.2%}", f"{r.perplexity:,.0f}", f"{r.perplexity_known:,.0f}")
-            for n, r in results.items()
-        ],
-    )
+    rows = []
+    for name, model in models.items():
+        scorer = Scorer(model)
+        result, total = scorer.perplexity(test), scorer.log_probs(test, spell_unknown=True).sum()
+        spelt = 10 ** (-total / (result.words + result.sentences))
+        rows.append((name, f"{result.oov_rate:.2%}", f"{result.perplexity:,.0f}", f"{spelt:,.0f}"))
+    return table(("Latvian", "OOV rate", "perplexity a word", "with OOV words spelt"), rows)
+
+
+def whisper() -> str:
+    """On short clips, since only those have their padding thinned."""
+    corpus, rows = SHARED / "librispeech/enrol", []
+    clips = {name: path for name, path in find_clips([corpus]).items() if audio_info(path).seconds < 10}
+    said = list(map(read_references(corpus).get, clips))
+    for size in ("tiny", "base", "small"):
+        model = f"openai/whisper-{size}"
+        ours = [clip.text for clip in Recogniser(model).transcribe_all(clips.values())]
+        peer = asr_pipeline.transcribe(asr_pipeline.load(model), clips.values(), 1)
+        counts = [score(said, texts, normalize="english") for texts in (ours, peer)]
+        rows.append((model, *(f"{each.wer:.2%}" for each in counts)))
+    return table((f"LibriSpeech, {len(clips)} clips, {counts[0].words} words", "WER", "pipeline's"), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, help="a folder that keeps the network's output between runs")
-    cache = parser.parse_args().cache
-    print(latvian(), end="\n\n", flush=True)
+    parser.add_argument("figures", choices=("an4", "latvian", "whisper"))
+    parser.add_argument("--cache", type=Path, help="a folder that keeps wav2vec2's output between runs")
+    args = parser.parse_args()
     with scratch() as folder:
-        print(an4(cache or Path(folder)))
+        figures = {"an4": partial(an4, args.cache or Path(folder)), "latvian": latvian, "whisper": whisper}
+        print(figures[args.figures]())
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     log_q: float
     width: int  # hypotheses kept at each frame
     margin: float  # how far below the best they may score
-    count: int  # results wanted
+    nbest: int  # results wanted
 
 
 def _borrowing(function: Callable[..., Any]) -> Any:
@@ -52,10 +52,8 @@ def _borrowing(function: Callable[..., Any]) -> Any:
 def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Settings) -> tuple[np.ndarray, np.ndarray]:
     """(T, symbols) -> best first, each frame's symbol and `closed` (n, T + 1, 2), and log P(X|W) (n,)."""
     frames, symbols = log_probs.shape
-    beam, fresh = (
-        np.zeros(how.width, _HYPOTHESIS),
-        np.empty(how.width * symbols * tree.branching + 1, _HYPOTHESIS),
-    )
+    beam = np.zeros(how.width, _HYPOTHESIS)
+    fresh = np.empty(how.width * symbols * tree.branching + 1, _HYPOTHESIS)
     trail = np.empty((frames + 1, how.width, 3), np.int32)
     beam[0].node, beam[0].state = OUTSIDE, advance(lm, 1 + START, tree.tag)[1] if tree.tag >= 0 else 1 + START
     closing = np.full(symbols, -np.inf, np.float32)  # an extra frame that ends the last word
@@ -156,7 +154,7 @@ def _merge(fresh: np.ndarray) -> int:
 
 @kernel
 def _prune(fresh: np.ndarray, how: Settings, beam: np.ndarray) -> int:
-    """Fill `beam` with the best. Of those that differ only in a forgotten past, `count` are enough."""
+    """Fill `beam` with the best. Of those that differ only in a forgotten past, `nbest` are enough."""
     futures, costs = np.empty(len(fresh), np.int64), np.empty(len(fresh))
     for i, h in enumerate(fresh):
         futures[i], costs[i] = _hash(_hash(_hash(0, h.state), h.node), h.symbol), -h.score
@@ -164,7 +162,7 @@ def _prune(fresh: np.ndarray, how: Settings, beam: np.ndarray) -> int:
     for i in np.argsort(costs):
         if alive == how.width or (alive and fresh[i].score < beam[0].score - how.margin):
             break
-        if taken[futures[i]] < how.count:
+        if taken[futures[i]] < how.nbest:
             taken[futures[i]] += 1
             beam[alive], alive = fresh[i], alive + 1
     return alive

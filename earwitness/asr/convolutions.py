@@ -62,7 +62,7 @@ class FrontEnd(torch.nn.Module):
 
 
 class _Strided:
-    """(frames, channels) -> the same, by a product for each `stride` taps, which need no copy of the input."""
+    """(frames, channels) -> the same, by a product for each `stride` taps, so that no input is copied."""
 
     def __init__(self, conv: Any) -> None:
         self.size, self.stride = conv.kernel_size[0], conv.stride[0]

@@ -23,10 +23,8 @@ class _Job:
     """One speaker's file, and the clips that it still lacks."""
 
     def __init__(self, speaker: Speaker, system: str, journal: Path) -> None:
-        self.target, self.journal = (
-            speaker.systems.get(system) or transcripts_path(speaker.folder, system),
-            journal,
-        )
+        self.target = speaker.systems.get(system) or transcripts_path(speaker.folder, system)
+        self.journal = journal
         self.labels = {index: line.label for index, line in read_transcripts(speaker).items()}
         self.clips = {utterance.index: utterance.audio for utterance in speaker.utterances if utterance.audio}
         whole_lines = journal.read_bytes().split(b"\n")[:-1] if journal.exists() else []
@@ -43,11 +41,17 @@ class _Job:
                 yield result
         done = [index for index in self.clips if index in self.texts]
         labels = self.labels if all(map(self.labels.get, done)) else {}  # a file labels every line or none
-        write_transcripts(
-            self.target, ((index, Line(self.texts[index], labels.get(index))) for index in done)
-        )
-        if len(done) == len(self.clips):  # otherwise the next run tries the unreadable clips again
+        if done:
+            write_transcripts(self.target, ((i, Line(self.texts[i], labels.get(i))) for i in done))
+        if len(done) == len(self.clips):
             self.journal.unlink()
+        else:
+            self.journal.touch()  # the next run tries the unreadable clips again
+
+
+def _is_unfinished(target: Path, journal: Path) -> bool:
+    """Whether an earlier run meant to write this file, and nobody has changed it since."""
+    return journal.exists() and journal.stat().st_mtime_ns >= target.stat().st_mtime_ns
 
 
 def transcribe_corpus(
@@ -64,7 +68,7 @@ def transcribe_corpus(
         if silent := [utterance.index for utterance in speaker.utterances if not utterance.audio]:
             log.warning("%s: left out %s, for lack of audio", speaker.name, ", ".join(silent))
         journal = speaker.folder / f".transcripts.{system}.{digest}.journal"
-        if system in speaker.systems and not force and not journal.exists():
+        if system in speaker.systems and not force and not _is_unfinished(speaker.systems[system], journal):
             kept.append(speaker.name)
         elif len(silent) < len(speaker.utterances):
             jobs.append(_Job(speaker, system, journal))
@@ -72,6 +76,8 @@ def transcribe_corpus(
         log.warning(
             "kept the existing transcripts.%s.txt of %s; --force replaces them", system, ", ".join(kept)
         )
+    if jobs and not workers.scheduler:
+        recogniser.load()  # a bad model leaves no journal behind
     results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)
     for job in jobs:
         yield from job.run(results)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from earwitness.asr.decoding import Decoder, path_words
 from earwitness.asr.convolutions import speed_up
+from earwitness.asr.decoding import Decoder, path_words
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece
 from earwitness.asr.results import Segment

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 RATE = 16_000  # Hz
 LONGEST = 30 * RATE
@@ -11,7 +12,9 @@ CONTEXT = RATE  # heard on each side of a cut
 _CUT_BETWEEN = 14 * RATE, 26 * RATE
 _FRAME = RATE // 100
 _PAUSE_FRAMES = 31
-_STEADY_DB = 3
+_SMOOTHED_FRAMES = 10
+_STEADY_DB = 7  # noise changes a band's share by 3 to 6 dB; speech in noise as loud as itself, by 9 or more
+_WORD_FRAMES = 40  # a shorter sound may be one vowel, so it need change less
 _FAINT_DB = 25
 
 
@@ -51,11 +54,20 @@ def _pause(samples: np.ndarray) -> int:
 
 
 def is_steady(samples: np.ndarray) -> bool:
-    """Whether the level never moves as speech does: silence, hiss, hum, or under a tenth of a second."""
-    if len(samples) < 10 * _FRAME:
+    """Whether the spectrum keeps one shape, as in silence, hiss and hum. That of speech changes."""
+    if len(samples) < (_SMOOTHED_FRAMES + 2) * _FRAME:
         return True
-    levels = np.convolve(_powers(samples), np.ones(5), "valid")
-    return bool(levels.max() <= levels.min() * 10 ** (_STEADY_DB / 10) + 1e-10)
+    frames = sliding_window_view(np.diff(samples), 2 * _FRAME)[::_FRAME] * np.hanning(2 * _FRAME)
+    powers = np.abs(np.fft.rfft(frames)[:, 2:82]) ** 2  # every 50 Hz, from 100 to 4,100
+    bands = powers.reshape(-1, 8, 10).sum(axis=2)
+    bands = sliding_window_view(bands, _SMOOTHED_FRAMES, axis=0).sum(axis=2)
+    totals = bands.sum(axis=1)
+    heard = totals > 1e-6 * totals.max()  # digital silence has no shape
+    if not heard.any():
+        return True
+    shapes = 10 * np.log10(bands[heard] / totals[heard, None] + 1e-5)
+    change = np.ptp(shapes - shapes.mean(axis=1, keepdims=True), axis=0).max()
+    return bool(change < _STEADY_DB * min(1, len(shapes) / _WORD_FRAMES))
 
 
 def loud_part(samples: np.ndarray, start: int, stop: int) -> tuple[int, int]:

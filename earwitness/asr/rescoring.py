@@ -33,9 +33,8 @@ class Rescorer:
         sentences = [entry.text.split() for entry in hypotheses]
         language = Scorer(model).log_probs(sentences, spell_unknown=True) * math.log(10)
         terms = np.array([[entry.acoustic for entry in hypotheses], language, list(map(len, sentences))])
-        parts = iter(
-            np.split(terms, np.cumsum([len(segment) for clip in lists.values() for segment in clip]), 1)
-        )
+        ends = np.cumsum([len(segment) for clip in lists.values() for segment in clip])
+        parts = iter(np.split(terms, ends, axis=1))
         self._terms = {name: [next(parts) for _ in clip] for name, clip in lists.items()}  # each (3, n)
 
     def _choices(self, name: str, weights: np.ndarray) -> list[tuple[int, ...]]:
@@ -44,9 +43,8 @@ class Rescorer:
         return list(zip(*best, strict=True)) or [()] * len(weights)
 
     def _text(self, name: str, choice: tuple[int, ...]) -> str:
-        return " ".join(
-            filter(None, (segment[i].text for segment, i in zip(self.lists[name], choice, strict=True)))
-        )
+        texts = (segment[i].text for segment, i in zip(self.lists[name], choice, strict=True))
+        return " ".join(filter(None, texts))
 
     def texts(self, z: float, q: float) -> dict[str, str]:
         weights = np.array([[1, z, math.log(q)]])
@@ -58,11 +56,8 @@ class Rescorer:
         weights = np.array([(1, z, math.log(q)) for z, q in grid])
         errors, before, total = np.zeros(len(grid), int), 0, 0
         for name in self.lists.keys() & references.keys():
-            said, choices, first = (
-                words(references[name]),
-                self._choices(name, weights),
-                (0,) * len(self.lists[name]),
-            )
+            said, choices = words(references[name]), self._choices(name, weights)
+            first = (0,) * len(self.lists[name])
             cost = {
                 choice: len(align(said, words(self._text(name, choice))).edits)
                 for choice in {*choices, first}

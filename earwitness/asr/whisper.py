@@ -88,6 +88,7 @@ class WhisperModel:
         self._id = self.tokenizer.convert_tokens_to_ids
         self._end = self._id("<|endoftext|>")
         self._suppressed = torch.tensor(settings.suppress_tokens or [], dtype=torch.long)
+        self._suppressed_first = [self._end, *(settings.begin_suppress_tokens or ())]
         multilingual = config.vocab_size > _ENGLISH_ONLY_TOKENS
         self._languages = range(self._id("<|en|>"), self._id("<|translate|>")) if multilingual else None
         upper_half = range(config.decoder_layers // 2, config.decoder_layers)
@@ -110,13 +111,15 @@ class WhisperModel:
         if not draft.ended:  # stuck in a loop
             draft = self._write(reading, prompt, room, repeats=False)
         no_speech = first[self._id("<|notimestamps|>") - 1].exp()
-        if not draft.tokens or (no_speech > _NO_SPEECH and draft.mean_log_prob < _UNSURE):
+        written = list(self._words(draft.tokens))
+        spoken = any(letter.isalnum() for text, _, _ in written for letter in text)
+        if not spoken or (no_speech > _NO_SPEECH and draft.mean_log_prob < _UNSURE):
             return Segment(*piece.span)
         # The row that read a token is already listening for the next one.
         rows = slice(len(prompt), len(prompt) + len(draft.tokens) + 1)
         starts = _starts(reading.attention(self._aligning, rows, frames))
         words = []
-        for text, first_token, next_token in self._words(draft.tokens):
+        for text, first_token, next_token in written:
             span = loud_part(samples, starts[first_token] * HOP, starts[next_token] * HOP)
             words.append(Word(text, *(piece.span[0] + sample / RATE for sample in span)))
         return Segment(*piece.span, tuple(words))
@@ -135,10 +138,12 @@ class WhisperModel:
         total, scores = 0.0, reading.read(prompt)
         while len(tokens) < room:
             scores[self._suppressed] = -math.inf
+            if not tokens:
+                scores[self._suppressed_first] = -math.inf
             if not repeats:
                 echoes = [tokens[i] for i in range(3, len(tokens)) if tokens[i - 3 : i] == tokens[-3:]]
                 scores[echoes] = -math.inf
-            score, token = scores[: self._end + bool(tokens)].max(0)
+            score, token = scores[: self._end + 1].max(0)  # the later tokens are not text
             total += float(score)
             if token == self._end:
                 break

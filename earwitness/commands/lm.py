@@ -1,6 +1,7 @@
 """`earwitness lm`: train n-gram language models, measure them, and prepare what they need."""
 
 import argparse
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, islice
@@ -46,9 +47,14 @@ def _add_cleaning(parser: cli.Parser) -> None:
     add("--max-unknown", type=cli.number(int, 0), default=1, metavar="N", help="how many may be (default 1)")
 
 
+def _is_reference(path: Path) -> bool:
+    """A speaker's transcripts.txt starts each line with an index, which is no word."""
+    return path.name == "transcripts.txt" and re.match(r"\s*\d+\s", next(read_lines(path), "")) is not None
+
+
 def _lines(paths: Iterable[Path]) -> Iterator[str]:
     for path in paths:
-        if path.is_dir():
+        if path.is_dir() or _is_reference(path):
             from earwitness.asr.clips import read_references
 
             yield from read_references(path).values()

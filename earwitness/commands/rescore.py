@@ -52,20 +52,17 @@ def main(argv: Sequence[str]) -> None:
     rescorer = Rescorer(lists, model)
     z, q = Search.z if args.z is None else args.z, args.q or Search.q
     if args.reference:
-        tuning = _tune(
-            Rescorer(read_lists(args.tune), model) if args.tune else rescorer, model, args.reference
-        )
+        held_out = Rescorer(read_lists(args.tune), model) if args.tune else rescorer
+        tuning = _tune(held_out, model, args.reference)
         before, after = tuning.errors_before / tuning.words, tuning.errors / tuning.words
         z, q = tuning.z, tuning.q
         line = f"--z {z:g} --q {q:g} takes WER from {before:.2%} to {after:.2%} on {tuning.words:,} words"
-        if reports_tuning:
-            return (
-                cli.print_json(asdict(tuning) | {"wer_before": before, "wer": after})
-                if args.json
-                else print(line)
-            )
-        cli.summary(line)
-    return put(id_lines(rescorer.texts(z, q).items()), args.output)
+        if args.json:
+            cli.print_json(asdict(tuning) | {"wer_before": before, "wer": after})
+        else:
+            (print if reports_tuning else cli.summary)(line)
+    if not reports_tuning:
+        put(id_lines(rescorer.texts(z, q).items()), args.output)
 
 
 def _tune(rescorer: Rescorer, model: NgramModel, reference: Path) -> Tuning:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeGuard
 
 from earwitness.asr import subtitles
 from earwitness.asr.clips import find_clips, is_corpus, match_references
@@ -19,7 +20,8 @@ from earwitness.errors import InputError
 from earwitness.files import bundled, check_output, write_text
 from earwitness.scoring.normalize import MODES
 
-FORMATS = ("text", "json", "srt", "vtt")
+SUBTITLES = {"srt": subtitles.srt, "vtt": subtitles.vtt}
+FORMATS = ("text", "json", *SUBTITLES)
 
 
 def add_weights(parser: cli.Parser) -> None:
@@ -106,10 +108,8 @@ def main(argv: Sequence[str]) -> int:
     elif args.system:
         parser.error("--system names the files in a corpus; give only corpora, and no other output")
     else:
-        clips = find_clips(args.audio)
-        (run.report if args.reference else run.subtitles if args.format in ("srt", "vtt") else run.texts)(
-            clips
-        )
+        write = run.report if args.reference else run.subtitles if args.format in SUBTITLES else run.texts
+        write(find_clips(args.audio))
     return cli.BAD_INPUT if run.failures else 0
 
 
@@ -132,25 +132,21 @@ class _Run:
     def __init__(self, recogniser: Recogniser, args: argparse.Namespace) -> None:
         self.recogniser, self.args, self.workers, self.failures = recogniser, args, cli.workers(args), 0
 
-    def readable(self, result: Transcript | Failure) -> bool:
+    def readable(self, result: Transcript | Failure) -> TypeGuard[Transcript]:
         if isinstance(result, Exception):
             cli.summary(f"error: {cli.describe(result)}")
             self.failures += 1
         return isinstance(result, Transcript)
 
     def check(self, output: Path | None, clips: Mapping[str, Path]) -> None:
+        inputs = [*clips.values(), self.args.lm, self.args.spellings, self.args.reference]
         if output:
-            check_output(
-                output,
-                filter(None, [*clips.values(), self.args.lm, self.args.spellings, self.args.reference]),
-            )
+            check_output(output, filter(None, inputs))
 
     def transcripts(self, clips: Mapping[str, Path]) -> Iterator[tuple[str, Transcript]]:
-        for name, result in zip(
-            clips, self.recogniser.transcribe_all(clips.values(), self.workers), strict=True
-        ):
+        results = self.recogniser.transcribe_all(clips.values(), self.workers)
+        for name, result in zip(clips, results, strict=True):
             if self.readable(result):
-                assert isinstance(result, Transcript)
                 yield name, result
 
     def texts(self, clips: Mapping[str, Path]) -> None:
@@ -171,7 +167,7 @@ class _Run:
             if in_folder and target.exists() and not self.args.force:
                 raise InputError(f"{target}: already exists; give --force to replace it")
         for name, clip in self.transcripts(clips):
-            put([getattr(subtitles, kind)(clip.words) or "\n"], targets[name])
+            put([SUBTITLES[kind](clip.words) or "\n"], targets[name])
 
     def report(self, clips: Mapping[str, Path]) -> None:
         args, output = self.args, self.args.output or Path(pipeline_report.NAME)

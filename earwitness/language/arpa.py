@@ -44,7 +44,7 @@ def _texts(model: NgramModel) -> Iterator[str]:
         start, end = end, end + size
         for low in range(start, end, _BLOCK):
             block = nodes = np.arange(low, min(low + _BLOCK, end))
-            columns = []
+            columns: list[np.ndarray] = []
             for table in [later] * (order - 1) + [first]:
                 nodes, words = np.divmod(model.keys[nodes], len(model.words))
                 columns.insert(0, table[words])
@@ -138,9 +138,8 @@ class _Reader:
         values: list[float] = []
         ids = self.ids
         for self.number, self.line in islice(self.lines, size):  # noqa: B020
-            fields = (
-                self.line.replace("\t", " ").replace("<UNK>", "<unk>").split(" ")
-            )  # a word may hold U+00A0
+            # Not split(), since a word may hold U+00A0.
+            fields = self.line.replace("\t", " ").replace("<UNK>", "<unk>").split(" ")
             if "" in fields:
                 fields = list(filter(None, fields))
             try:

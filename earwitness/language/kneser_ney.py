@@ -139,7 +139,7 @@ def _tune(levels: list[_Level], general: list[np.ndarray], in_domain: np.ndarray
         p[found], q[found] = ours[level.at[scored][found]], theirs[level.at[scored][found]]
     weight = 0.5
     for _ in range(100):
-        weight = np.mean(weight * p / (weight * p + (1 - weight) * q))
+        weight = float(np.mean(weight * p / (weight * p + (1 - weight) * q)))
     return round(float(np.clip(weight, 0.01, 0.99)), 3)
 
 

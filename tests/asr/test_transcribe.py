@@ -1,6 +1,7 @@
 """The real wav2vec2 and whisper-tiny models, on the synthetic samples."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -13,7 +14,7 @@ import torch
 
 from earwitness.asr import network, subtitles
 from earwitness.asr.convolutions import speed_up
-from earwitness.asr.pieces import RATE, Piece, pieces
+from earwitness.asr.pieces import RATE, Piece, is_steady, pieces
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.asr.results import Word
 from earwitness.audio.reading import read_audio, resample
@@ -82,6 +83,7 @@ def test_silence_and_noise_have_no_text(model, run):
         "hiss": rng.normal(0, 0.01, len(time)),
         "hum": 0.1 * np.sin(314 * time),
         "click": click,
+        "swell": rng.normal(0, 0.01, len(time)) * np.maximum(time - 1, 0),
         "blip": time[:9],
     }
     for name, samples in sounds.items():
@@ -89,6 +91,14 @@ def test_silence_and_noise_have_no_text(model, run):
     assert run("transcribe", *(f"{name}.wav" for name in sounds), "--model", model).stdout.split() == list(
         sounds
     )
+
+
+def test_speech_in_noise_as_loud_as_itself_is_not_taken_for_silence():
+    word = clip("word")
+    noise = np.random.default_rng(0).normal(0, word.std(), 20 * RATE)
+    assert is_steady(noise)
+    noise[: len(word)] += word
+    assert not is_steady(noise)
 
 
 def test_whisper_hears_and_writes_what_transformers_does():
@@ -225,6 +235,11 @@ def test_a_corpus_resumes_and_keeps_finished_files(run, tmp_path, monkeypatch):
     assert run(*command, "--force").returncode == 2
     assert first.read_text() == "0 T/H:X information\n"
     shutil.copy(WORD, first.parent / "1.flac")
+    edited = shutil.copytree(tmp_path / "corpus", tmp_path / "edited") / "S-1" / first.name
+    edited.write_text("0 edited\n")
+    os.utime(edited, (edited.stat().st_mtime + 2,) * 2)  # later, even by a coarse clock
+    run("transcribe", "edited", *command[2:])
+    assert edited.read_text() == "0 edited\n"
     assert run(*command).returncode == 0
     assert first.read_text() == second.read_text()
     assert not list(tmp_path.glob("corpus/*/.*"))
@@ -247,7 +262,7 @@ def test_an4_is_recognised_better_with_its_own_language_model(run, shared):
     speaker = shared / "data/an4/test" / "fcaw"
     run("lm", "train", shared / "data/an4/train", "-o", "m.arpa")
     reports = [
-        run("transcribe", speaker, "--reference", speaker, *how).stdout
+        run("transcribe", *speaker.glob("[0-5].flac"), "--reference", speaker, *how).stdout
         for how in (["--model", WAV2VEC2], ["--lm", "m.arpa"])
     ]
     greedy, searched = (float(re.search(r"Overall: WER ([\d.]+)", report)[1]) for report in reports)

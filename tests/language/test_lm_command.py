@@ -46,6 +46,13 @@ def test_english_number_words_stay_out_of_other_languages(lines, run, tmp_path):
     assert (figures["words"], figures["oov"]) == (2, 0)
 
 
+def test_a_corpus_gives_its_references_without_indexes_or_labels(run, tmp_path):
+    (speaker := tmp_path / "S-1").mkdir()
+    (speaker / "transcripts.txt").write_text("0 T/H:X I have 2 cats.\n1 LU/H:X No.\n")
+    for text in (tmp_path, speaker, speaker / "transcripts.txt"):
+        assert run("lm", "clean", text).stdout == "i have two cats\nno\n"
+
+
 def test_perplexity_and_oov_rate_equal_kenlms(run, root, tmp_path):
     model, text = tmp_path / "m.arpa.gz", root / "samples/text/held-out.txt"
     assert run("lm", "train", root / "samples/text/trains.txt", "-o", model).returncode == 0

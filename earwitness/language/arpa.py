@@ -9,6 +9,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from earwitness.language.subwords import MARKINGS
 FORMAT_VERSION = 1
 MAX_NGRAMS = 200_000_000
 _COMMENT = "# earwitness "
-_BLOCK = 1 << 14  # lines
+_BLOCK = 1 << 12  # lines
 
 
 def write_arpa(path: str | Path, model: NgramModel) -> None:
@@ -76,6 +77,23 @@ def read_arpa(path: str | Path) -> NgramModel:
             return _Reader(path, decode_lines(stream, path)).model()
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from error
+
+
+def _parse(lines: list[str], order: int, ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The words (lines, order), and the log probabilities and back-offs (lines, 2). 1-grams join `ids`."""
+    text = " \n ".join([*lines, ""]).replace("\t", " ").replace("<UNK>", "<unk>")
+    fields = np.fromiter(filter(None, text.split(" ")), object)  # not split(), as a word may hold U+00A0
+    ends = np.flatnonzero(fields == "\n")
+    widths = np.diff(ends, prepend=-1) - 1
+    starts, backs_off = ends - widths, widths == order + 2
+    values = np.zeros((len(lines), 2))
+    values[:, 0], values[backs_off, 1] = fields[starts], fields[ends[backs_off] - 1]
+    if not ((backs_off | (widths == order + 1)) & (values[:, 0] <= 0) & (values[:, 1] < -NEVER)).all():
+        raise ValueError
+    words = fields[starts[:, None] + np.arange(1, order + 1)].ravel().tolist()
+    for word in words if order == 1 else ():
+        ids.setdefault(word, len(ids))
+    return np.fromiter(map(ids.__getitem__, words), np.int32).reshape(-1, order), np.maximum(values, NEVER)
 
 
 class _Reader:
@@ -133,30 +151,22 @@ class _Reader:
         return settings
 
     def block(self, order: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """The next lines' words (size, order), and their log probabilities and back-offs (size, 2)."""
-        words: list[int] = []
-        values: list[float] = []
-        ids = self.ids
-        for self.number, self.line in islice(self.lines, size):  # noqa: B020
-            # Not split(), since a word may hold U+00A0.
-            fields = self.line.replace("\t", " ").replace("<UNK>", "<unk>").split(" ")
-            if "" in fields:
-                fields = list(filter(None, fields))
+        """Parse the next lines together. If that fails, go through them to find the one at fault."""
+        numbered = list(islice(self.lines, size))
+        with suppress(KeyError, ValueError):
+            parsed = _parse([line for _, line in numbered], order, self.ids)
+            self.number = numbered[-1][0] if numbered else self.number
+            return parsed
+        for self.number, line in numbered:  # noqa: B020
             try:
-                log_prob, backoff = float(fields[0]), float(fields.pop()) if len(fields) == order + 2 else 0.0
-                if len(fields) != order + 1 or not (log_prob <= 0 and backoff < -NEVER):
-                    raise ValueError
-                if order == 1:
-                    ids.setdefault(fields[1], len(ids))
-                words += map(ids.__getitem__, fields[1:])
+                _parse([line], order, self.ids)
             except KeyError as error:
                 raise self.fault(f"the word {error} is not among the 1-grams") from None
             except ValueError:
-                wanted = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
-                wanted = f"more {order}-grams, by the header's count" if self.line[0] == "\\" else wanted
-                raise self.fault(f"found {self.line[:40]!r}, but expected {wanted}") from None
-            values += log_prob, backoff
-        return np.array(words, np.int32).reshape(-1, order), np.maximum(values, NEVER).reshape(-1, 2)
+                break
+        wanted = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
+        wanted = f"more {order}-grams, by the header's count" if line[0] == "\\" else wanted
+        raise self.fault(f"found {line[:40]!r}, but expected {wanted}")
 
     def assemble(self, sections: list[list[np.ndarray]], settings: dict[str, Any]) -> NgramModel:
         words, (listed, values) = list(self.ids), sections[0]

@@ -28,7 +28,7 @@ def guess_language(lines: Iterable[str]) -> str:
     words = [word for line in lines for word in normalizer("standard")(line) if word[0].isalpha()]
     foreign, english = sum(not word.isascii() for word in words), sum(word in _ENGLISH for word in words)
     lacks_english = len(words) >= _ENOUGH_WORDS and english < _ENGLISH_SHARE * len(words)
-    return FOREIGN if lacks_english or foreign > _FOREIGN_SHARE * len(words) else "en"
+    return FOREIGN if lacks_english or foreign > max(english, _FOREIGN_SHARE * len(words)) else "en"
 
 
 class Cleaner:

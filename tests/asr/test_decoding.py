@@ -102,7 +102,7 @@ def test_the_names_of_letters_and_digits_follow_their_context_in_english_only():
     english = [line.split() for line in ("spell it j u l y", "see you at two")] * 9
     said = frames("spel_l it jay you l why"), frames("c u at too")
     assert [heard(train(english), each) for each in said] == ["spell it j u l y", "see you at two"]
-    assert heard(train([*english, ["süß", "grün"]]), said[1]) != "see you at two"
+    assert heard(train([*english, [f"süß{letter}" for letter in "abcdefgh"]]), said[1]) != "see you at two"
 
 
 def test_a_model_of_another_script_is_refused():

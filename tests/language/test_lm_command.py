@@ -46,6 +46,11 @@ def test_english_number_words_stay_out_of_other_languages(lines, run, tmp_path):
     assert (figures["words"], figures["oov"]) == (2, 0)
 
 
+def test_a_foreign_name_leaves_a_text_english(run, tmp_path):
+    (text := tmp_path / "text.txt").write_text("The 2 trains to Zürich\n", "utf-8")
+    assert run("lm", "clean", text).stdout == "the two trains to zürich\n"
+
+
 def test_a_corpus_gives_its_references_without_indexes_or_labels(run, tmp_path):
     (speaker := tmp_path / "S-1").mkdir()
     (speaker / "transcripts.txt").write_text("0 T/H:X I have 2 cats.\n1 LU/H:X No.\n")

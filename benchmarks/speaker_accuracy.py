@@ -55,7 +55,7 @@ def degraded(corpus: Path, effects: str, out: Path) -> Path:
     return out
 
 
-def test(voices: Voices, *corpora: Path, false_accept: float | None = None) -> Evaluation:
+def measure(voices: Voices, *corpora: Path, false_accept: float | None = None) -> Evaluation:
     paths = recordings(*corpora)
     answers = voices.identify(list(LOCAL.map(read_speech, paths)), false_accept)
     return evaluate(voices.names, [path.parent.name for path in paths], answers)
@@ -87,10 +87,10 @@ def show(title: str, results: Mapping[str, Sequence[Evaluation]]) -> None:
 
 def standard(folder: Path) -> None:
     enrol, tests = an4(folder)
-    results = {"AN4": [test(enroll(read_speakers([enrol])), tests)]}
+    results = {"AN4": [measure(enroll(read_speakers([enrol])), tests)]}
     voices = enroll(read_speakers([LIBRISPEECH / "enrol"]))
     for asked in (0.05, 0.01, 0.2):
-        result = test(voices, LIBRISPEECH / "other-chapter", LIBRISPEECH / "strangers", false_accept=asked)
+        result = measure(voices, LIBRISPEECH / "other-chapter", LIBRISPEECH / "strangers", false_accept=asked)
         results[f"LibriSpeech, {asked:.0%} asked"] = [result]
     show("standard", results)
 
@@ -106,14 +106,14 @@ def harder(folder: Path) -> None:
     results = {}
     for name, (enrol, *tests) in {"AN4": an4(folder), "LibriSpeech": libri}.items():
         brief = {speaker.name: first_seconds(speaker, 15) for speaker in enrol.iterdir()}
-        results[f"{name}, 15 s of enrolment"] = [test(enroll(brief), *tests)]
+        results[f"{name}, 15 s of enrolment"] = [measure(enroll(brief), *tests)]
         enrol, *tests = (degraded(each, "rate 8000", folder / name / each.name) for each in (enrol, *tests))
-        results[f"{name}, 8 kHz"] = [test(enroll(read_speakers([enrol])), *tests)]
+        results[f"{name}, 8 kHz"] = [measure(enroll(read_speakers([enrol])), *tests)]
     speech, rng = read_speakers(libri[:1]), np.random.default_rng(0)
     tested = sorted(path.name for path in libri[1].iterdir())
     for count in (2, 3, 10):
         groups = [rng.choice(tested, count, replace=False) for _ in range(12)]
-        runs = [test(enroll({name: speech[name] for name in group}), *libri[1:]) for group in groups]
+        runs = [measure(enroll({name: speech[name] for name in group}), *libri[1:]) for group in groups]
         results[f"LibriSpeech, {count} speakers, 12 draws"] = runs
     show("harder", results)
 
@@ -147,7 +147,7 @@ def augmented(folder: Path) -> None:
         if plan:
             augment_corpus(enrol, corpus, plan)
         voices, error = enroll(read_speakers([corpus])), handout_error(corpus)
-        rows.append(("enroll", name, *(percent(1 - test(voices, each).accuracy) for each in channels)))
+        rows.append(("enroll", name, *(percent(1 - measure(voices, each).accuracy) for each in channels)))
         rows.append(("handout", name, *(percent(error(each)) for each in channels)))
     print(cli.table(("error %", "enrolment", *CHANNELS), sorted(rows, key=lambda row: row[0]), left=2))
 

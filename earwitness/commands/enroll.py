@@ -70,6 +70,4 @@ def report(voices: Voices, path: Path, as_json: bool) -> None:
         return cli.print_json({"speakers": speakers, **settings})
     print(cli.table(("speaker", "recordings", "seconds of speech"), (list(row.values()) for row in speakers)))
     print(f"\n{path} holds {len(speakers)} speaker{'s' * (len(speakers) > 1)}, heard on {voices.band}.")
-    print(
-        f"The threshold is {voices.threshold:.2f}, set to pass {100 * voices.false_accept:g}% of strangers' clips."
-    )
+    print(f"The threshold, {voices.threshold:.2f}, should pass {100 * voices.false_accept:g}% of strangers.")

@@ -81,11 +81,11 @@ def replacing(result: Experiments) -> Iterator[str]:
     yield "3. What else could identify speakers, without Gaussian mixtures?"
     yield table("method", result.alternatives)
     yield paragraph(
-        f"One way keeps {CODEBOOK} typical frames of each speaker, and sums each test frame's distance to the",
+        f"One way keeps {CODEBOOK} typical frames of each speaker, and sums test frames' distances to the",
         f"nearest (vector quantisation). It gets {comparison(codebook)}.",
         "Another sums a cut up as the mean and spread of its features, and separates speakers with a linear",
         f"discriminant. It gets {comparison(discriminant)}.",
-        "A neural speaker embedding is a third, not measured here: it must be trained on many other speakers.",
+        "A neural speaker embedding is a third, not measured here: it needs many other speakers to train on.",
     )
 
 
@@ -111,7 +111,7 @@ def plot(path: Path, result: Experiments) -> None:
 def main(argv: Sequence[str]) -> None:
     args = study.parser("experiments", __doc__, "gmmDiscussion.txt").parse_args(argv)
     plan = study.prepare(args)
-    result = experiments(plan, args.cut, cli.workers(args))
+    result = experiments(plan, cli.workers(args))
     if args.plot:
         plot(args.plot, result)
     title = "Speaker identification with Gaussian mixtures"

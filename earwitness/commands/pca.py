@@ -37,7 +37,7 @@ def findings(result: Projections) -> Iterator[str]:
         yield "Every d' tried is clearly worse than no projection."
     if best.setting == result.width:
         yield "That best d' only rotates the features, which matters because the covariances are diagonal."
-    yield "PCA keeps the directions in which frames vary most, which need not be those in which speakers differ."
+    yield "PCA keeps the directions in which frames vary most, which need not be where speakers differ."
 
 
 def plot(path: Path, result: Projections) -> None:
@@ -65,7 +65,7 @@ def main(argv: Sequence[str]) -> None:
     )
     args = flags.parse_args(argv)
     plan = study.prepare(args)
-    result = projections(plan, args.dimensions, args.cut, cli.workers(args))
+    result = projections(plan, args.dimensions, cli.workers(args))
     if args.plot:
         plot(args.plot, result)
     title = "Speaker identification after principal components analysis"

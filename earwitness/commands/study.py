@@ -11,8 +11,8 @@ from earwitness.commands import cli
 from earwitness.commands.plotting import check_plot
 from earwitness.corpus.layout import default_root
 from earwitness.files import bundled, check_output, write_text
-from earwitness.speakers.splits import Design, design
-from earwitness.speakers.studies import CUT, Point, Summary
+from earwitness.speakers.splits import CUT, TRAIN, Design, design
+from earwitness.speakers.studies import Point, Summary
 
 HEADER = ("accuracy %", "95% interval", "against the handout's")
 
@@ -25,12 +25,13 @@ def parser(name: str, description: str | None, report: str) -> cli.Parser:
     add = flags.add_argument
     add("-o", "--output", type=Path, default=report, metavar="FILE", help=f"the report (default {report})")
     add("--splits", type=cli.number(int, 1, 100), default=5, metavar="N", help="held-out choices (default 5)")
+    add("--cut", type=cli.number(float, 0.01, 1e6), default=CUT, metavar="S", help="seconds in a test (1)")
     add(
-        "--cut",
-        type=cli.number(float, 0.01, 3600),
-        default=CUT,
-        metavar="SECONDS",
-        help="of a test (default 1)",
+        "--train",
+        type=cli.number(float, 1, 1e6),
+        default=TRAIN,
+        metavar="S",
+        help="seconds to train on (120)",
     )
     flags.add_plot("the accuracies")
     flags.add_seed()
@@ -41,7 +42,7 @@ def parser(name: str, description: str | None, report: str) -> cli.Parser:
 
 def prepare(args: argparse.Namespace) -> Design:
     """Read the corpus's layout, and refuse outputs that could not be written."""
-    plan = design(cli.corpus_root(args.source, default_root()), args.splits, args.seed)
+    plan = design(cli.corpus_root(args.source, default_root()), args.splits, args.seed, args.cut, args.train)
     texts = [path for s in plan.speakers for path in (s.reference, *s.systems.values())]
     files = [path for s in plan.speakers for u in s.utterances for path in (u.audio, u.features)]
     check_output(args.output, filter(None, texts + files))
@@ -69,11 +70,12 @@ def protocol(result: Summary, plan: Design) -> str:
     demo = " (the synthetic demo corpus)" * (root == bundled("data"))
     return paragraph(
         f"Corpus: {root.name}{demo}, with {result.speakers} speakers.",
-        f"Each of {result.splits} splits holds out one utterance per speaker (median {result.test_seconds:.1f} s)",
-        f"and trains on the rest (median {result.training_seconds:.0f} s).",
+        f"Each of {result.splits} splits holds out one utterance per speaker",
+        f"(median {result.test_seconds:.1f} s), and trains on up to {plan.train:g} s of the rest",
+        f"(median {result.training_seconds:.0f} s).",
         f"Tests are cuts of {result.cut_seconds:g} s, as whole utterances can be too easy to show a trend.",
         f"With the handout's settings (M = 8, maxIter = 20, epsilon = 0), {result.baseline.accuracy:.1%} of",
-        f"{result.baseline.cuts} cuts are right. Intervals are over speakers. A difference from the handout's",
+        f"{result.baseline.cuts} cuts are right. Intervals are over speakers. A difference from those",
         "settings is in points, and is starred if its paired 95% interval leaves out zero.",
     )
 

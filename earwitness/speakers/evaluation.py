@@ -34,9 +34,8 @@ def trials(names: Sequence[str], truths: Sequence[str], answers: Sequence[Answer
     heard = [i for i, answer in enumerate(answers) if answer.ranking]
     scores = np.array([answers[i].scores for i in heard]).reshape(len(heard), len(names))
     own = np.array(truths)[heard, None] == np.array(names)
-    # Each band has its own threshold, so a clip's margin over that is what a moved threshold acts on.
-    margins, known = scores.max(axis=1) - [answers[i].threshold for i in heard], own.any(axis=1)
-    kinds = {"verification": (scores[own], scores[~own]), "open-set": (margins[known], margins[~known])}
+    best, known = scores.max(axis=1), own.any(axis=1)
+    kinds = {"verification": (scores[own], scores[~own]), "open-set": (best[known], best[~known])}
     return {kind: pair for kind, pair in kinds.items() if all(map(len, pair))}
 
 

@@ -9,7 +9,7 @@ from earwitness.speakers.speech import EDGES, PITCH, SPOKEN, STEP, VOICING, ZERO
 
 CEPSTRA = 0.75  # for each filter of the band: the last ones follow pitch, not the throat
 DELTAS = 16
-FLOOR = 10**-4.2  # of mean speech power. What is fainter tells of the room, not of the voice.
+FLOOR = 10**-3.6  # of mean speech power. What is fainter tells of the room, not of the voice.
 
 _LOG_POWERS = np.log(np.exp((np.arange(256) - ZERO) * STEP) + FLOOR).astype(np.float32)
 
@@ -22,8 +22,10 @@ def features(rows: np.ndarray, band: Band) -> np.ndarray:
     """Float32 (spoken rows, d): cepstra, deltas, pitch and voicing."""
     basis = dct_basis(band.high - band.low)[:, : count_cepstra(band)].astype(np.float32)
     cepstra = _LOG_POWERS.take(rows[:, band.low : band.high]) @ basis
-    prosody = rows[:, PITCH : VOICING + 1] / np.float32(32)
-    return np.hstack([cepstra, deltas(cepstra[:, :DELTAS]), prosody])[rows[:, SPOKEN] > 0]
+    columns = [cepstra, deltas(cepstra[:, :DELTAS])]
+    if not band.low:  # a telephone line drops the low harmonics, which changes both measures
+        columns.append(rows[:, PITCH : VOICING + 1] / np.float32(32))
+    return np.hstack(columns)[rows[:, SPOKEN] > 0]
 
 
 def warp(rows: np.ndarray, band: Band, factor: float) -> np.ndarray:

@@ -21,9 +21,8 @@ from earwitness.workers import LOCAL, Workers
 
 CLASS_COLUMNS = slice(1, 20)  # the cepstra that decide a frame's class
 TAILS = 15  # Student's degrees of freedom: an odd frame must not favour the broadest voice
-TEMPERATURE = 1.2
-DOUBT = 0.1  # the least likelihood ratio that one frame can give a voice
-CHANNEL = 0.6  # a microphone moves cepstrum j by about CHANNEL / (j + 1), on the scale of one frame
+DOUBT = 0.3  # the least likelihood ratio that one frame can give a voice
+CHANNEL = 2  # a microphone moves cepstrum j by about CHANNEL / (j + 1)^1.5, on the scale of one frame
 PIECE = 1000  # rows that are taken to share a microphone
 _BATCH = 32  # pieces scored together; memory is this many, times PIECE, times the voices
 _BLOCK = 256  # frames whose products fit the cache together
@@ -52,7 +51,7 @@ def quadratic_forms(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
 
 
 def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL) -> np.ndarray:
-    """Rows of speech -> (clips, S): the mean over frames of the log odds of a voice against the average one."""
+    """Rows of speech -> (clips, S): a frame's mean log odds of each voice against the average one."""
     parts = [(clip, piece) for clip, rows in enumerate(clips) for piece in pieces(rows, PIECE)]
     batches = [[piece for _, piece in parts[at : at + _BATCH]] for at in range(0, len(parts), _BATCH)]
     totals, counts = np.zeros((len(clips), len(models.forms))), np.zeros((len(clips), 1))
@@ -68,7 +67,7 @@ def _evidence(models: Models, batch: Sequence[np.ndarray]) -> list[tuple[np.ndar
     vectors = [features(rows, models.band) for rows in batch]
     totals = np.zeros((len(batch), len(models.forms)))
     for owners, densities in log_densities(models, vectors):
-        odds = np.exp(np.maximum((densities - densities.max(axis=1, keepdims=True)) / TEMPERATURE, -30))
+        odds = np.exp(np.maximum(densities - densities.max(axis=1, keepdims=True), -30))
         totals += _by_owner(owners, len(batch)) @ np.log(odds / odds.mean(axis=1, keepdims=True) + DOUBT)
     return list(zip(totals, map(len, vectors), strict=True))
 
@@ -117,7 +116,7 @@ def _offsets(models: Models, members: dict[int, tuple[np.ndarray, np.ndarray]], 
     """
     cepstra = models.channel.shape[1]
     slopes = np.zeros((clips, len(models.forms) * cepstra), np.float32)
-    curvature = np.diag((np.arange(1, cepstra + 1, dtype=np.float32) / CHANNEL) ** 2)
+    curvature = np.diag(np.arange(1, cepstra + 1, dtype=np.float32) ** 3 / CHANNEL**2)
     for m, (x, owners) in members.items():
         sums = _by_owner(owners, clips) @ x
         slopes += sums @ _cepstral_rows(models, m).reshape(-1, x.shape[1]).T

@@ -6,8 +6,10 @@ import numpy as np
 
 FALSE_ACCEPT = 0.05
 FALSE_ACCEPT_RANGE = (0.0001, 0.9999)
-TYPICAL = (0.3, 0.3)
+TYPICAL = (0.3, 0.3)  # location and scale, as seen on development splits
 TYPICAL_SPEAKERS = 8  # what TYPICAL counts for. A few speakers say little about strangers.
+USUAL_FRAMES = 200  # of speech, in the clips that calibration tries
+LUCK = 4  # a stranger's high scores grow by this, times the growth of 1 / sqrt(frames)
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,10 @@ class Strangers:
     location: float
     scale: float
 
-    def threshold(self, false_accept: float) -> float:
-        """The score that this share of strangers' clips exceed."""
-        return self.location + self.scale * _gumbel(1 - false_accept)
+    def threshold(self, false_accept: float, frames: int = USUAL_FRAMES) -> float:
+        """The score that this share of strangers' clips exceed. A short clip must score higher."""
+        luck = LUCK * max(0, frames**-0.5 - USUAL_FRAMES**-0.5)
+        return self.location + self.scale * _gumbel(1 - false_accept) + luck
 
 
 def _gumbel(share: float) -> float:

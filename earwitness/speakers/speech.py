@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.audio import pitch
-from earwitness.audio.endpoints import DECIBEL, speech_frames
+from earwitness.audio.endpoints import DECIBEL, endpoints, speech_frames
 from earwitness.audio.features import COURSE, LEAST_POWER, split_frames, triangles
 from earwitness.audio.pitch import RATE
 from earwitness.audio.reading import read_audio, resample
@@ -100,7 +100,7 @@ def analyse(samples: np.ndarray, rate: int) -> Speech:
     samples /= max(samples.max(), -samples.min())
     samples -= samples.mean()
     power, pitches, voicing = _measure(resample(samples, rate, RATE))
-    spoken = speech_frames(np.log(np.maximum(power[:, -1], LEAST_POWER)), margin=3)
+    spoken = _spoken(np.log(np.maximum(power[:, -1], LEAST_POWER)))
     if spoken.sum() < LEAST_FRAMES or not _is_voice(power[spoken, : NARROW.high], voicing[spoken]):
         return _NOTHING
     spectrum = power[spoken, :FILTERS].mean(axis=0)
@@ -119,6 +119,13 @@ def _measure(samples: np.ndarray) -> list[np.ndarray]:
         power = np.abs(np.fft.rfft(frames[block] * _WINDOW, norm="forward")) ** 2
         blocks.append((power @ _BANK, *pitch.track(thinned[block])))
     return [np.concatenate(column) for column in zip(*blocks, strict=True)]
+
+
+def _spoken(levels: np.ndarray) -> np.ndarray:
+    """Mask of speech. Faint ends go first: taken for the background, they would let the real one in."""
+    sound, spoken = endpoints(levels > levels.max() - 45 * DECIBEL), np.zeros(len(levels), bool)
+    spoken[sound] = speech_frames(levels[sound], margin=3)
+    return spoken
 
 
 def _is_voice(power: np.ndarray, voicing: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from earwitness.workers import Workers
 
 log = logging.getLogger(__name__)
 
+CUT, TRAIN = 1.0, 120.0  # seconds of test and training speech, unless that is what varies
 MOST_CUTS = 10  # of one held-out utterance
 
 
@@ -34,6 +35,12 @@ class Design:
     read: FeatureReader
     splits: int
     seed: int
+    cut: float
+    train: float
+
+    def trial(self, **changes: Any) -> Trial:
+        """The handout's method on cuts, with these changes to its Method."""
+        return Trial(replace(Method(seconds=self.train), **changes), self.cut)
 
 
 @dataclass(frozen=True)
@@ -66,18 +73,22 @@ class _Trained:
     silent: list[Utterance]
 
 
-def design(root: Path, splits: int, seed: int) -> Design:
+def design(root: Path, splits: int, seed: int, cut: float = CUT, train: float = TRAIN) -> Design:
     speakers = handout.choose_speakers(load_corpus(root))
     if len(speakers) < 2:
         raise InputError(f"{root}: has one speaker with recordings, so there is nobody to confuse; add more")
-    return Design(speakers, feature_reader(speakers), splits, seed)
+    return Design(speakers, feature_reader(speakers), splits, seed, cut, train)
 
 
 def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
-    """One split at a time, so memory holds its models and held-out utterances, and a few speakers' frames."""
+    """One split at a time, so memory holds its models and held-out utterances, and a few speakers' frames.
+
+    The first trial is the one that others are compared with, so it must be possible.
+    """
     methods = list(dict.fromkeys(trial.method for trial in trials))
     parts: dict[Trial, list[tuple[np.ndarray, ...]]] = {trial: [] for trial in trials}
-    training, tested, variances = [], {}, []
+    tested: dict[Utterance | None, int] = {}  # frames
+    training, variances = [], []
     for split in range(plan.splits):
         seed, axes, label = plan.seed * plan.splits + split, None, f"split {split + 1} of {plan.splits}"
         if any(method.dimensions for method in methods):
@@ -96,7 +107,7 @@ def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
         for trial, columns in zip(parts, workers.map(partial(_test, axes, split), tasks), strict=True):
             parts[trial].append(columns)
     outcomes = {trial: Outcome(*map(np.concatenate, zip(*parts[trial], strict=True))) for trial in parts}
-    if Method() not in (trial.method for trial in outcomes):
+    if trials[0] not in outcomes:
         folder = plan.speakers[np.argmin(training) % len(plan.speakers)].folder
         raise InputError(f"{folder}: {min(training)} frames are too few to train on; add speech or remove it")
     seconds = (float(np.median(frames)) * COURSE.step_seconds for frames in (training, list(tested.values())))

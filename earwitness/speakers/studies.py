@@ -4,30 +4,29 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.speakers.methods import Method
 from earwitness.speakers.rejection import equal_error_rate
 from earwitness.speakers.splits import Design, Outcome, Results, Trial, run
 from earwitness.workers import LOCAL, Workers
 
 log = logging.getLogger(__name__)
 
-CUT = 1.0  # seconds of test speech, unless that is what varies
 COMPONENTS = (1, 2, 4, 8, 16, 32, 64)
 ITERATIONS = (0, 1, 2, 5, 10, 20, 50)
 EPSILONS = (0, 1, 10, 100, 1000, 10_000)
-TRAINING_SECONDS = (1, 2, 5, 10, 30, 60, 180)
-TEST_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10)
-IMPROVEMENTS = {
-    "32 components": Method(M=32),
-    "deltas": Method(deltas=True),
-    "pauses dropped": Method(drop_pauses=True),
-    "32 components and deltas": Method(M=32, deltas=True),
+TRAINING_SECONDS = (1, 2, 5, 10, 30, 60, 120, None)
+TEST_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, None)
+IMPROVEMENTS: dict[str, dict[str, Any]] = {
+    "32 components": {"M": 32},
+    "deltas": {"deltas": True},
+    "pauses dropped": {"drop_pauses": True},
+    "32 components and deltas": {"M": 32, "deltas": True},
 }
-ALTERNATIVES = {"nearest stored frame": Method("codebook"), "linear discriminant": Method("discriminant")}
+ALTERNATIVES = {"nearest stored frame": "codebook", "linear discriminant": "discriminant"}
 
 Setting = float | str
 
@@ -126,9 +125,9 @@ def _point(
     )
 
 
-def _summary(plan: Design, results: Results, cut: float) -> tuple[int, int, float, float, float, Point]:
-    baseline = _point("handout", results, Trial(Method(), cut), Trial(Method(), cut))
-    return results.speakers, plan.splits, cut, results.training_seconds, results.test_seconds, baseline
+def _summary(plan: Design, results: Results) -> tuple[int, int, float, float, float, Point]:
+    baseline = _point("handout", results, plan.trial(), plan.trial())
+    return results.speakers, plan.splits, plan.cut, results.training_seconds, results.test_seconds, baseline
 
 
 def _rejection(outcome: Outcome, speakers: int) -> dict[str, float]:
@@ -139,19 +138,21 @@ def _rejection(outcome: Outcome, speakers: int) -> dict[str, float]:
     return {rule: equal_error_rate(*scores.T) for rule, scores in rules.items()}
 
 
-def experiments(plan: Design, cut: float = CUT, workers: Workers = LOCAL) -> Experiments:
+def experiments(plan: Design, workers: Workers = LOCAL) -> Experiments:
     """Vary one thing at a time from the handout's settings."""
-    baseline = Trial(Method(), cut)
-    groups: dict[str, Mapping[Setting, Trial]] = {
-        "M": {M: Trial(Method(M=M), cut) for M in COMPONENTS},
-        "maxIter": {count: Trial(Method(max_iter=count), cut) for count in ITERATIONS},
-        "epsilon": {epsilon: Trial(Method(epsilon=epsilon), cut) for epsilon in EPSILONS},
-        "training_seconds": {**{s: Trial(Method(seconds=s), cut) for s in TRAINING_SECONDS}, "all": baseline},
-        "test_seconds": {**{s: Trial(Method(), s) for s in TEST_SECONDS}, "whole": Trial(Method(), None)},
-        "improvements": {name: Trial(method, cut) for name, method in IMPROVEMENTS.items()},
-        "alternatives": {name: Trial(method, cut) for name, method in ALTERNATIVES.items()},
+    baseline = plan.trial()
+    groups: dict[str, Mapping[Any, Trial]] = {
+        "M": {M: plan.trial(M=M) for M in COMPONENTS},
+        "maxIter": {count: plan.trial(max_iter=count) for count in ITERATIONS},
+        "epsilon": {epsilon: plan.trial(epsilon=epsilon) for epsilon in EPSILONS},
+        "training_seconds": {s or "all": plan.trial(seconds=s) for s in TRAINING_SECONDS},
+        "test_seconds": {s or "whole": Trial(baseline.method, s) for s in TEST_SECONDS},
+        "improvements": {name: plan.trial(**changes) for name, changes in IMPROVEMENTS.items()},
+        "alternatives": {name: plan.trial(kind=kind) for name, kind in ALTERNATIVES.items()},
     }
-    results = run(plan, [trial for group in groups.values() for trial in group.values()], workers)
+    results = run(
+        plan, [baseline, *(trial for group in groups.values() for trial in group.values())], workers
+    )
     available = {"training_seconds": results.training_seconds, "test_seconds": results.test_seconds}
     points: dict[str, list[Point]] = {name: [] for name in groups}
     for name, group in groups.items():
@@ -164,7 +165,7 @@ def experiments(plan: Design, cut: float = CUT, workers: Workers = LOCAL) -> Exp
     points["speakers"] = [_point(count, results, baseline, baseline, count) for count in counts]
     order = ("M", "maxIter", "epsilon", "speakers", "training_seconds", "test_seconds")
     return Experiments(
-        *_summary(plan, results, cut),
+        *_summary(plan, results),
         {name: points[name] for name in order},
         points["improvements"],
         _rejection(results.outcomes[baseline], results.speakers),
@@ -172,26 +173,19 @@ def experiments(plan: Design, cut: float = CUT, workers: Workers = LOCAL) -> Exp
     )
 
 
-def projections(
-    plan: Design, dimensions: Sequence[int] = (), cut: float = CUT, workers: Workers = LOCAL
-) -> Projections:
+def projections(plan: Design, dimensions: Sequence[int] = (), workers: Workers = LOCAL) -> Projections:
     """The handout's method on the first d' principal components, for each d' (by default, all)."""
     width = plan.read.width
     dimensions = sorted(set(dimensions or range(1, width + 1)))
     if dimensions[-1] > width:
         raise InputError(f"cannot keep {dimensions[-1]} of {width} dimensions; choose from 1 to {width}")
-    trials = [Trial(Method(dimensions=d), seconds) for d in (None, *dimensions) for seconds in (cut, None)]
-    results = run(plan, trials, workers)
+    methods, lengths = {d: plan.trial(dimensions=d).method for d in (None, *dimensions)}, (plan.cut, None)
+    results = run(plan, [Trial(method, cut) for method in methods.values() for cut in lengths], workers)
     if not results.variances.sum(axis=1).all():
         raise InputError(f"{plan.speakers[0].folder.parent}: its features never vary; compute them again")
     explained = (results.variances.cumsum(axis=1) / results.variances.sum(axis=1, keepdims=True)).mean(axis=0)
     cuts, whole = (
-        [
-            _point(d, results, Trial(Method(dimensions=d), seconds), Trial(Method(), seconds))
-            for d in dimensions
-        ]
-        for seconds in (cut, None)
+        [_point(d, results, Trial(methods[d], cut), Trial(methods[None], cut)) for d in dimensions]
+        for cut in lengths
     )
-    return Projections(
-        *_summary(plan, results, cut), width, cuts, [explained[d - 1] for d in dimensions], whole
-    )
+    return Projections(*_summary(plan, results), width, cuts, [explained[d - 1] for d in dimensions], whole)

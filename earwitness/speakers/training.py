@@ -14,9 +14,9 @@ from earwitness.speakers.rejection import Strangers, fit_strangers
 from earwitness.speakers.speech import Band, Speech
 from earwitness.workers import LOCAL, Workers
 
-CLASSES, CLASS_FRAMES, CLASS_UPDATES = 16, 20_000, 8
+CLASSES, CLASS_FRAMES, CLASS_UPDATES = 24, 20_000, 8
 SOFTNESS = 3  # a frame also teaches the classes near its own
-MEAN_FRAMES, COVARIANCE_FRAMES = 10, 200  # what the background counts for, in each class of a voice
+MEAN_FRAMES, COVARIANCE_FRAMES = 30, 150  # what the background counts for, in each class of a voice
 COHORT = 24  # voices. With fewer speakers, warped ones make up the number.
 WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)
 FOLDS = 4

@@ -63,23 +63,20 @@ class Voices:
         workers: Workers = LOCAL,
     ) -> list[Answer]:
         """An answer for each clip, from the band that it shares with the enrolment."""
-        false_accept, names = (
-            _checked(self.false_accept if false_accept is None else false_accept),
-            self.names,
-        )
-        answers = [Answer(None, [], None, np.empty(0))] * len(clips)
+        false_accept = _checked(self.false_accept if false_accept is None else false_accept)
+        answers, names = [Answer(None, [], None, np.empty(0))] * len(clips), self.names
         bands = {i: clip.band.overlap(self.band) for i, clip in enumerate(clips) if clip.frames}
         for band in sorted(set(bands.values())):
             if band not in self.fitted:
                 self.fitted[band] = train(list(self.speech.values()), band, workers)
             models, strangers = self.fitted[band]
-            threshold, chosen = strangers.threshold(false_accept), [i for i in bands if bands[i] == band]
+            chosen = [i for i in bands if bands[i] == band]
             scores = score(models, [clips[i].rows for i in chosen], workers)[:, : len(names)]
             for i, row in zip(chosen, scores.astype(np.float32), strict=True):
                 ranking = [(names[j], round(float(row[j]), 4)) for j in np.argsort(-row, kind="stable")[:top]]
-                answers[i] = Answer(
-                    ranking[0][0] if row.max() >= threshold else None, ranking, threshold, row
-                )
+                threshold = round(strangers.threshold(false_accept, clips[i].frames), 4)
+                name, best = ranking[0]
+                answers[i] = Answer(name if best >= threshold else None, ranking, threshold, row)
         return answers
 
     def save(self, path: str | Path) -> None:
@@ -123,7 +120,7 @@ class Voices:
 def enroll(
     speakers: Mapping[str, Sequence[Speech]], false_accept: float = FALSE_ACCEPT, workers: Workers = LOCAL
 ) -> Voices:
-    """Learn each named speaker's voice, and a threshold that about `false_accept` of strangers' clips pass."""
+    """Learn each named speaker's voice, and a threshold that about `false_accept` of strangers pass."""
     _checked(false_accept)
     speech = {name: condense(speakers[name]) for name in sorted(speakers, key=natural_key)}
     if not speech:

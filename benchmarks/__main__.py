@@ -1,10 +1,11 @@
 """Print the performance table: `python -m benchmarks [AREA ...] [--size small usual large]`."""
 
 import argparse
+import compileall
 import importlib
 from pathlib import Path
 
-from benchmarks.harness import SIZES, Row, Timing
+from benchmarks.harness import ROOT, SIZES, Row, Timing
 
 AREAS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("areas", nargs="*", default=AREAS, help=f"any of: {' '.join(AREAS)}")
     parser.add_argument("--size", nargs="+", choices=SIZES, default=SIZES)
     args = parser.parse_args()
+    compileall.compile_dir(ROOT / "earwitness", quiet=1)  # as pip did for the peers
     for area in args.areas:
         module = importlib.import_module(f"benchmarks.bench_{area}")
         print(f"\n### {area}\n\n| Work | Input | Earwitness | Peer | Ratio | Remark |\n{'|---' * 6}|")

@@ -42,6 +42,7 @@ def rows(size: str) -> Iterator[Row]:
         source.write_text("\n".join(lines), "utf-8")
         ours = time_command(["-m", "earwitness", "lm", "train", source, "-o", model])
         peer = time_command([lm_nltk.__file__, source]) if with_peer else None
-        yield Row("`lm train` command", words, ours, "nltk.lm", peer, "only ours cleans and writes a file")
+        remark = "nltk neither cleans the text nor writes a file" * with_peer
+        yield Row("`lm train` command", words, ours, "nltk.lm", peer, remark)
         ours = time_command(["-m", "earwitness", "lm", "perplexity", model, source])
         yield Row("`lm perplexity` command", f"{words}, a {model.stat().st_size / 1e6:.0f} MB model", ours)

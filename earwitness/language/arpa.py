@@ -157,7 +157,7 @@ class _Reader:
             parsed = _parse([line for _, line in numbered], order, self.ids)
             self.number = numbered[-1][0] if numbered else self.number
             return parsed
-        for self.number, line in numbered:  # noqa: B020
+        for self.number, line in numbered:
             try:
                 _parse([line], order, self.ids)
             except KeyError as error:

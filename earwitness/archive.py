@@ -1,5 +1,6 @@
 """Stored models: named arrays and JSON settings in an .npz file, with a kind and a format version."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,13 @@ from earwitness.files import atomic_write
 
 MAX_BYTES = 4 << 30  # unpacked
 _DAMAGE = (BadZipFile, ZlibError, EOFError, LookupError, TypeError, ValueError, RuntimeError, OSError)
+
+
+def save_array(path: Path, array: np.ndarray) -> None:
+    """Write an .npy file atomically. Given a real file, `numpy.save` can overlook a full disk."""
+    np.save(whole := io.BytesIO(), array, allow_pickle=False)
+    with atomic_write(path) as stream:
+        stream.write(whole.getbuffer())
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,25 @@
-"""The error that users can put right."""
+"""What users are told: errors that they can put right, and notes on what was left out or assumed."""
 
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 
 
 class InputError(ValueError):
     """Bad input. The message is one line: `file:line: cause; remedy`."""
+
+
+def _log(message: str) -> None:
+    import logging  # a tenth of a short command's time
+
+    logging.getLogger("earwitness").warning(message)
+
+
+listeners: list[Callable[[str], None]] = [_log]  # the last one hears the notes
+
+
+def note(message: str) -> None:
+    listeners[-1](message)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

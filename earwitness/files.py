@@ -13,6 +13,7 @@ import webencodings
 from earwitness.errors import InputError
 
 _CHUNK_BYTES = 1 << 18
+_LITTER = ("__MACOSX", "__pycache__")
 
 
 def decode_lines(stream: BinaryIO, name: object) -> Iterator[str]:
@@ -53,7 +54,7 @@ def list_folder(folder: Path) -> list[Path]:
     """A folder's entries in natural order, less what operating systems and tools leave behind."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder; check the path")
-    entries = (path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    entries = (path for path in folder.iterdir() if path.name[0] != "." and path.name not in _LITTER)
     return sorted(entries, key=lambda path: natural_key(path.name))
 
 

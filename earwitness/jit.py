@@ -1,6 +1,7 @@
 """`@kernel`: a function that numba compiles once, caches on disk, and runs without the GIL."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
@@ -20,8 +21,13 @@ class _QuickCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # on a full disk, the next run compiles again
+            super().save_overload(signature, compiled)
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     compiled = njit(nogil=True, error_model="numpy")(function)
-    compiled._cache = _QuickCache(function)
+    with suppress(RuntimeError):  # no folder is writable, so every run compiles
+        compiled._cache = _QuickCache(function)
     return compiled

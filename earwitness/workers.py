@@ -5,9 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from earwitness.errors import InputError, import_extra
@@ -69,19 +69,20 @@ class Workers:
 
     def _results(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         jobs = self.jobs or free_cores()
-        if not self.scheduler and isinstance(items, Sized) and len(items) < 2 and not self.jobs:
-            yield from map(function, items)  # a lone task may use every core itself
-        elif not self.scheduler and jobs == 1:
-            yield from (_run(function, item) for item in items)
-        else:
-            with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
-                pending: deque[Future[Result]] = deque()
-                for item in items:
-                    pending.append(executor.submit(_run, function, item))
-                    if len(pending) > 2 * width:
+        with one_blas_thread():
+            if not self.scheduler and isinstance(items, Sized) and len(items) < 2 and not self.jobs:
+                yield from map(function, items)  # a lone task may use every core itself
+            elif not self.scheduler and jobs == 1:
+                yield from (_run(function, item) for item in items)
+            else:
+                with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
+                    pending: deque[Future[Result]] = deque()
+                    for item in items:
+                        pending.append(executor.submit(_run, function, item))
+                        if len(pending) > 2 * width:
+                            yield pending.popleft().result()
+                    while pending:
                         yield pending.popleft().result()
-                while pending:
-                    yield pending.popleft().result()
 
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, int]]:
@@ -104,8 +105,7 @@ class Workers:
 def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
     pool, patient = ThreadPoolExecutor(jobs), True
     try:
-        with _single_threaded_blas():
-            yield pool, jobs
+        yield pool, jobs
     except KeyboardInterrupt:
         patient = False  # a task may take minutes
         raise
@@ -113,12 +113,18 @@ def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
         pool.shutdown(patient, cancel_futures=True)
 
 
-@contextmanager
-def _single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS from starting its own threads under each of ours."""
-    from threadpoolctl import threadpool_limits
+@cache
+def _blas() -> Any:
+    import numpy  # noqa: F401 (loads the BLAS)
+    from threadpoolctl import ThreadpoolController
 
-    with threadpool_limits(1, "blas"):
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would compete with ours, and its rounding depends on how many it has."""
+    with nullcontext() if getattr(_thread, "in_task", False) else _blas().limit(limits=1):
         yield
 
 

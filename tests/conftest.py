@@ -61,3 +61,18 @@ def python():
         return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A Dask cluster on loopback, with two worker processes."""
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+@pytest.fixture
+def scheduler(cluster):
+    return cluster.scheduler_address

@@ -6,17 +6,10 @@ import time
 from functools import partial
 
 import pytest
-from distributed import LocalCluster
 
 import a3_gmm
 from earwitness.errors import InputError
 from earwitness.workers import Workers
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        yield cluster
 
 
 @pytest.mark.parametrize("jobs", [1, 3])

@@ -1,6 +1,5 @@
 """The ids under which recordings and their reference texts meet."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,11 +7,9 @@ from pathlib import Path
 
 from earwitness.corpus.layout import Speaker, as_index, is_audio, load_corpus, load_speaker
 from earwitness.corpus.transcripts import read_transcripts
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 from earwitness.scoring.formats import read_kaldi
-
-log = logging.getLogger(__name__)
 
 
 def is_corpus(path: Path) -> bool:
@@ -39,7 +36,7 @@ def find_clips(paths: Sequence[Path]) -> dict[str, Path]:
         elif path.is_dir():
             clips = {entry: entry.stem for entry in list_folder(path) if is_audio(entry)}
             for inner in filter(Path.is_dir, list_folder(path)):
-                log.warning("%s: left out, as it lies beside recordings; name it too", inner)
+                note(f"{inner}: left out, as it lies beside recordings; name it too")
         else:
             clips = {path: path.stem}
         if not clips:
@@ -78,7 +75,5 @@ def match_references(names: Collection[str], path: Path) -> dict[str, str]:
             f"{path}: has no text for {next(iter(names))} or any other clip; write <id> <text> lines"
         )
     if missing := [name for name in names if name not in found]:
-        log.warning(
-            "%s: no text for %d clips, which are not scored: %s", path, len(missing), ", ".join(missing[:5])
-        )
+        note(f"{path}: no text for {len(missing)} clips, which are not scored: {', '.join(missing[:5])}")
     return found

@@ -5,7 +5,6 @@ of the settings, so a run never takes up what other settings began.
 """
 
 import hashlib
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,10 +12,9 @@ from earwitness.asr.recogniser import Failure, Recogniser
 from earwitness.asr.results import Transcript
 from earwitness.corpus.layout import Speaker
 from earwitness.corpus.transcripts import Line, read_transcripts, transcripts_path, write_transcripts
+from earwitness.errors import note
 from earwitness.files import write_text
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 
 class _Job:
@@ -66,16 +64,14 @@ def transcribe_corpus(
     jobs, kept = [], []
     for speaker in speakers:
         if silent := [utterance.index for utterance in speaker.utterances if not utterance.audio]:
-            log.warning("%s: left out %s, for lack of audio", speaker.name, ", ".join(silent))
+            note(f"{speaker.name}: left out {', '.join(silent)}, for lack of audio")
         journal = speaker.folder / f".transcripts.{system}.{digest}.journal"
         if system in speaker.systems and not force and not _is_unfinished(speaker.systems[system], journal):
             kept.append(speaker.name)
         elif len(silent) < len(speaker.utterances):
             jobs.append(_Job(speaker, system, journal))
     if kept:
-        log.warning(
-            "kept the existing transcripts.%s.txt of %s; --force replaces them", system, ", ".join(kept)
-        )
+        note(f"kept the existing transcripts.{system}.txt of {', '.join(kept)}; --force replaces them")
     if jobs and not workers.scheduler:
         recogniser.load()  # a bad model leaves no journal behind
     results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)

@@ -136,7 +136,7 @@ def _margins(times: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray,
 
 
 def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words: Normalizer) -> Harvest:
-    """Cut a recording of `seconds`, in which `timed` were recognised, to a text's white-space `tokens`."""
+    """Cut a recording of `seconds`, in which `timed` were recognised, between a text's `tokens`."""
     spelt = [words(token) for token in tokens]
     written = [word for parts in spelt for word in parts]
     token_of = np.r_[np.repeat(np.arange(len(tokens)), [len(parts) for parts in spelt]), len(tokens)]

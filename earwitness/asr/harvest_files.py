@@ -1,5 +1,6 @@
 """What `harvest` reads and writes: a loose text, timed words, and a speaker's folder of utterances."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,11 +18,14 @@ from earwitness.scoring.formats import read_ctm
 from earwitness.scoring.standard import strip_tags
 
 _OVERRUN = 2.0  # seconds by which a recogniser's padding may pass the end
+_SILENCES = frozenset("<eps> <sil> !sil <s> </s> <blank>".split())
+# An amount stays whole, since $5 million is not said in that order. Chinese has no spaces, but has stops.
+_TOKEN = re.compile(r"\S*[$£€][\d.,]+ (?i:thousand|\w+illion)\S*|[^\s、。，！？；]+[、。，！？；]*")
 
 
 def read_tokens(path: Path) -> list[str]:
-    """A text's white-space tokens, less tags such as `[applause]`."""
-    tokens = [token for line in read_lines(path) for token in strip_tags(line).split()]
+    """The parts that a text can be cut into, less tags such as `[applause]`."""
+    tokens = _TOKEN.findall(" ".join(word for line in read_lines(path) for word in strip_tags(line).split()))
     if not any(character.isalnum() for token in tokens for character in token):
         raise InputError(f"{path}: has no words; give the text of the recording")
     return tokens
@@ -38,7 +42,10 @@ def read_heard(ctm: Path, audio: Path, seconds: float) -> list[Word]:
         raise InputError(
             f"{ctm}: has a word at {last:.1f} s, but {audio} lasts {seconds:.1f} s; give its ctm, in seconds"
         )
-    return [Word(row.word, row.start, row.start + row.duration) for row in rows]
+    spoken = (row for row in rows if row.word.lower() not in _SILENCES)
+    # Sphinx numbers pronunciations, as in read(2), and two channels may hold the same words.
+    words = (Word(re.sub(r"\(\d+\)$", "", row.word), row.start, row.start + row.duration) for row in spoken)
+    return list(dict.fromkeys(words))
 
 
 def _clips(audio: Path, cuts: Sequence[Cut]) -> Iterator[np.ndarray]:
@@ -53,10 +60,11 @@ def _clips(audio: Path, cuts: Sequence[Cut]) -> Iterator[np.ndarray]:
 
 
 def write_speaker(folder: Path, audio: Path, cuts: Sequence[Cut]) -> None:
-    """The transcripts come last, so no line ever lacks its audio."""
+    """The transcripts come last, so no line ever lacks its audio. A second run spares corrections."""
     folder.mkdir(exist_ok=True)
     for index, samples in enumerate(_clips(audio, cuts)):
         write_audio(folder / f"{index}.wav", samples, RATE)
     times = "".join(f"{i} {folder.name} {cut.start:.3f} {cut.end:.3f}\n" for i, cut in enumerate(cuts))
     write_text(folder / "segments", times)
-    write_transcripts(transcripts_path(folder), ((str(i), Line(cut.text)) for i, cut in enumerate(cuts)))
+    if not (target := transcripts_path(folder)).exists():
+        write_transcripts(target, ((str(i), Line(cut.text)) for i, cut in enumerate(cuts)))

@@ -42,7 +42,7 @@ def convolve(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     """The full convolution, by overlap-add. scipy.signal takes longer to import than a small job to run."""
     size = max(1 << (2 * len(response)).bit_length(), 4096)
     hop = size - len(response)
-    blocks = np.zeros((-(-len(samples) // hop) + 1, size), np.float32)
+    blocks: np.ndarray = np.zeros((-(-len(samples) // hop) + 1, size), np.float32)
     whole, rest = divmod(len(samples), hop)
     blocks[:whole, :hop] = samples[: whole * hop].reshape(whole, hop)
     blocks[whole, :rest] = samples[whole * hop :]

@@ -34,7 +34,7 @@ def _opened(path: str | Path) -> Iterator[soundfile.SoundFile]:
         if _is_cut_mp3(stream, head):
             raise _truncated(path)
     try:
-        with soundfile.SoundFile(path) as sound:
+        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as sound:  # any name
             if _is_cut_short(sound, head):
                 raise _truncated(path)
             if sound.samplerate not in RATES:
@@ -76,10 +76,10 @@ def audio_info(path: str | Path) -> AudioInfo:
 
 
 def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np.ndarray]:
-    count, size = 0, min(sound.frames, _BLOCK // sound.channels)
+    path, count, size = os.fsdecode(sound.name), 0, min(sound.frames, _BLOCK // sound.channels)
     while len(block := sound.read(size, "float32", always_2d=True)):
         if not np.isfinite(block).all():
-            raise InputError(f"{sound.name}: holds NaN or infinite samples; export it again")
+            raise InputError(f"{path}: holds NaN or infinite samples; export it again")
         count += len(block)
         if channel is None and sound.channels > 1:
             yield sum(block.T[1:], block[:, 0]) / sound.channels
@@ -88,9 +88,9 @@ def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np
         if count == sound.frames:
             return
     if not count:
-        raise InputError(f"{sound.name}: holds no samples; record it again or remove it")
+        raise InputError(f"{path}: holds no samples; record it again or remove it")
     if sound.format != "MP3":  # whose length can be only an estimate
-        raise _truncated(sound.name)
+        raise _truncated(path)
 
 
 def _keep_silence(samples: np.ndarray) -> np.ndarray:

@@ -15,9 +15,10 @@ def digital_silence(features: np.ndarray) -> np.ndarray:
     energy = np.ascontiguousarray(features[:, 0])
     empty = np.flatnonzero(np.abs(energy - np.log(LEAST_POWER)) < 1e-4)
     empty = empty[(np.abs(features[empty, 1:]) < 1e-2).all(axis=1)]
-    repeats = np.flatnonzero((energy[2:] == energy[1:-1]) & (energy[1:-1] == energy[:-2]))
+    again = energy[2:] == energy[:-2]  # Opus decodes silence to a pattern that is two frames long
+    repeats = np.flatnonzero(again[:-1] & again[1:])
     repeats = repeats[(np.abs(features[repeats + 2] - features[repeats]) < 1e-9).all(axis=1)]
-    silent = np.concatenate([empty, repeats, repeats + 2])
+    silent = np.concatenate([empty, repeats, repeats + 3])
     mask = np.zeros(len(features), bool)
     mask[(silent[:, None] + np.arange(-_OVERLAP, _OVERLAP + 1)).clip(0, len(mask) - 1)] = True
     return mask

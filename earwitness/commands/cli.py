@@ -4,23 +4,21 @@ import argparse
 import atexit
 import gc
 import io
-import json
-import logging
 import math
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, listeners, note
 from earwitness.files import bundled
-from earwitness.workers import Workers
+
+if TYPE_CHECKING:
+    from earwitness.workers import Workers
 
 BAD_INPUT = 2
-note = logging.getLogger("earwitness").warning
 
 
 class Parser(argparse.ArgumentParser):
@@ -84,8 +82,10 @@ def progress(items: Iterable[Any], label: str, total: int | None = None) -> Iter
     return tqdm(items, label, total, leave=False, delay=1)
 
 
-def workers(args: argparse.Namespace) -> Workers:
+def workers(args: argparse.Namespace) -> "Workers":
     """The executor that `--jobs` and `--scheduler` ask for."""
+    from earwitness.workers import Workers  # not for `wer`, whose whole run can be 50 ms
+
     return Workers(args.jobs, args.scheduler, progress)
 
 
@@ -96,6 +96,8 @@ def summary(text: str) -> None:
 
 
 def print_json(figures: Any) -> None:
+    import json
+
     print(json.dumps(figures, indent=2, ensure_ascii=False, allow_nan=False))
 
 
@@ -122,9 +124,9 @@ def run(command: Callable[[], int | None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # not Windows' code page
     atexit.register(gc.freeze)  # collecting what numba and torch leave would add 0.2 s or more to the exit
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("note: %(message)s"))
-    logging.getLogger("earwitness").handlers = [handler]
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # imports and word lists make many objects, and next to no cycles
+    listeners.append(lambda message: print(f"note: {message}", file=sys.stderr))
     try:
         status = command()
         sys.stdout.flush()
@@ -133,10 +135,10 @@ def run(command: Callable[[], int | None]) -> None:
         status = 141
     except KeyboardInterrupt:
         status = 130
-        if threading.active_count() > 1 and sys.stdout is sys.__stdout__:
-            with suppress(OSError):
-                sys.stdout.flush()
-            os._exit(status)  # an ordinary exit waits for running tasks
+        with suppress(OSError):
+            sys.stdout.flush()
+        if sys.stdout is sys.__stdout__ and len(sys._current_frames()) > 1:
+            os._exit(status)  # an ordinary exit waits for other threads' tasks
     except (InputError, OSError) as error:
         print(f"error: {describe(error)}", file=sys.stderr)
         status = BAD_INPUT
@@ -144,6 +146,7 @@ def run(command: Callable[[], int | None]) -> None:
         print("error: out of memory; use a smaller input or fewer --jobs", file=sys.stderr)
         status = BAD_INPUT
     finally:
-        logging.getLogger("earwitness").removeHandler(handler)
+        listeners.pop()
+        gc.set_threshold(*thresholds)
     if status:
         sys.exit(status)

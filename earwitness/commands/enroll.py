@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import check_output
 from earwitness.speakers.folders import read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT, FALSE_ACCEPT_RANGE, TYPICAL_SPEAKERS
@@ -52,7 +52,7 @@ def main(argv: Sequence[str]) -> None:
     voices = enroll(speech, false_accept, Workers(args.jobs, progress=cli.progress))
     voices.save(args.output)
     if len(voices.names) < TYPICAL_SPEAKERS:
-        cli.note("few speakers say little about strangers, so the false-accept rate is a rough guess")
+        note("few speakers say little about strangers, so the false-accept rate is a rough guess")
     report(voices, args.output, args.json)
 
 

@@ -5,21 +5,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
+from earwitness.archive import save_array
 from earwitness.audio.features import mfcc
-from earwitness.audio.reading import RATES, read_audio
+from earwitness.audio.reading import read_audio
 from earwitness.commands import cli
-from earwitness.corpus.features import corpus_rate
+from earwitness.corpus.features import storing_rate
 from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, find_recordings
-from earwitness.files import atomic_write
+from earwitness.errors import note
 
 
 def _write(rate: int, utterance: Utterance) -> int:
     assert utterance.audio
     frames = mfcc(*read_audio(utterance.audio, rate))
-    with atomic_write(utterance.features or utterance.audio.with_suffix(FEATURE_SUFFIX)) as stream:
-        np.save(stream, frames)
+    save_array(utterance.features or utterance.audio.with_suffix(FEATURE_SUFFIX), frames)
     return len(frames)
 
 
@@ -31,12 +29,6 @@ def main(argv: Sequence[str]) -> None:
     )
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="an audio file, a folder of them, or a corpus")
-    add(
-        "--rate",
-        type=cli.number(int, RATES[0], RATES[-1]),
-        metavar="HZ",
-        help="default: 16000, or less if any file has less",
-    )
     add("--overwrite", action="store_true", help="replace feature files that exist")
     parser.add_workers()
     args = parser.parse_args(argv)
@@ -44,9 +36,7 @@ def main(argv: Sequence[str]) -> None:
     recorded = [utterance for utterance in found if utterance.audio]
     wanted = [utterance for utterance in recorded if args.overwrite or not utterance.features]
     if len(wanted) < len(recorded):
-        cli.note(f"kept {len(recorded) - len(wanted)} existing feature files; --overwrite replaces them")
-    rate = args.rate or corpus_rate(
-        [replace(u, features=None) for u in recorded] if args.overwrite else found
-    )
+        note(f"kept {len(recorded) - len(wanted)} existing feature files; --overwrite replaces them")
+    rate = storing_rate([replace(u, features=None) for u in recorded] if args.overwrite else found)
     counts = list(cli.workers(args).map(partial(_write, rate), wanted, "features"))
     print(f"Wrote {len(counts)} feature files: {sum(counts)} frames, from audio at {rate} Hz.")

@@ -8,7 +8,7 @@ from typing import Any
 from earwitness.commands import cli
 from earwitness.corpus.features import FeatureReader, feature_reader
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.speakers import handout
 
@@ -58,8 +58,8 @@ def report(
         raise InputError(f"{root_folder}: no speaker has two utterances, so none can be tested; add some")
     for speaker, utterance, unheard in zip(speakers, held_out, silent, strict=True):
         for each in unheard:
-            cli.note(f"{each.path}: left out, as it holds only digital silence")
+            note(f"{each.path}: left out, as it holds only digital silence")
         if not utterance:
-            cli.note(f"{speaker.name} has one utterance, so it is enrolled but not tested")
+            note(f"{speaker.name} has one utterance, so it is enrolled but not tested")
     correct = sum(test(read(utterance), i, models, args.k) for i, utterance in trials)
     cli.summary(f"Accuracy: {correct / len(trials):.3f} ({correct} of {len(trials)})")

@@ -13,7 +13,7 @@ from earwitness.audio.reading import audio_info
 from earwitness.commands import cli
 from earwitness.corpus.writing import plan_job
 from earwitness.scoring.english import spoken
-from earwitness.scoring.normalize import normalizer
+from earwitness.scoring.normalize import headwords
 
 
 def _parser() -> cli.Parser:
@@ -63,13 +63,12 @@ def _report(args: argparse.Namespace, found: Harvest, seconds: float) -> None:
 
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse_args(argv)
-    words = spoken if args.language.lower()[:2] == "en" else normalizer("standard", args.language)
+    words = spoken if args.language.lower()[:2] == "en" else headwords(args.language)
     tokens, seconds = read_tokens(args.text), audio_info(args.audio).seconds
     settings = {"command": "harvest", **{name: getattr(args, name) for name in ("language", "bias", "model")}}
-    job = plan_job(args.output, settings, filter(None, [args.audio, args.text, args.ctm]))
-    if args.ctm:
-        heard = read_heard(args.ctm, args.audio, seconds)
-    else:
+    heard = read_heard(args.ctm, args.audio, seconds) if args.ctm else []
+    job = plan_job(args.output, settings, filter(None, [args.audio, args.text, args.ctm]), (tokens, heard))
+    if not args.ctm:
         recogniser = biased_recogniser(
             args.model, [word for token in tokens for word in words(token)], args.bias
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 from earwitness.commands import cli, identify_report
 from earwitness.commands.plotting import check_plot
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.speakers.evaluation import evaluate, trials
 from earwitness.speakers.folders import find_speakers, identify_files
 from earwitness.speakers.rejection import FALSE_ACCEPT_RANGE
@@ -86,7 +86,7 @@ def main(argv: Sequence[str]) -> int:
             truths.append(label)
             answers.append(result)
     for band in list(voices.fitted)[1:]:
-        cli.note(f"some clips hold only {band}, so they were compared with the voices on that band")
+        note(f"some clips hold only {band}, so they were compared with the voices on that band")
     if args.plot:
         identify_report.plot(args.plot, trials(voices.names, truths, answers))
     if args.json:

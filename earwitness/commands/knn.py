@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from earwitness.commands import cli
+from earwitness.errors import note
 from earwitness.files import bundled
 from earwitness.isolated.digits import load_recordings
 from earwitness.isolated.study import FEATURES, Result, study
@@ -63,7 +64,7 @@ def report(results: Sequence[Result]) -> str:
 def main(argv: Sequence[str]) -> None:
     args = parser().parse_args(argv)
     if args.folder is None:
-        cli.note("using the bundled digits (synthetic speech); give DIR for your own")
+        note("using the bundled digits (synthetic speech); give DIR for your own")
     recordings = load_recordings(args.folder or bundled("samples") / "digits", args.digits, args.takes)
     results = study(recordings, args.features, sorted(set(args.k)), cli.workers(args))
     if args.json:

@@ -7,7 +7,7 @@ from earwitness.commands import cli
 from earwitness.errors import InputError
 from earwitness.files import check_output, read_lines, write_text
 from earwitness.language.lexicon import DIGRAPHS, build_lexicon, read_exceptions
-from earwitness.scoring.normalize import normalizer
+from earwitness.scoring.normalize import headwords
 
 
 def main(argv: Sequence[str]) -> None:
@@ -31,7 +31,7 @@ def main(argv: Sequence[str]) -> None:
     args = parser.parse_args(argv)
     if args.output:
         check_output(args.output, filter(None, [args.text, args.exceptions]))
-    words = normalizer("standard", args.language)
+    words = headwords(args.language)
     digraphs = words(" ".join(args.digraphs))
     exceptions = read_exceptions(args.exceptions, words, digraphs) if args.exceptions else {}
     vocabulary = {word for line in read_lines(args.text) for word in words(line)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.commands import cli
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import check_output, read_lines, write_text
 from earwitness.language import kneser_ney, subwords
 from earwitness.language.arpa import read_arpa, write_arpa
@@ -89,9 +89,9 @@ def _cleaned(args: argparse.Namespace) -> tuple[dict[str, Any], Cleaner, Iterato
 def _note_dropped(cleaner: Cleaner) -> None:
     if count := cleaner.dropped["tokens"]:
         why = "" if cleaner.english else " (numbers are spelt out only with --language en)"
-        cli.note(f"dropped {count:,} tokens with digits or symbols{why}")
+        note(f"dropped {count:,} tokens with digits or symbols{why}")
     if count := cleaner.dropped["sentences"]:
-        cli.note(f"dropped {count:,} sentences with too many words outside the word list")
+        note(f"dropped {count:,} sentences with too many words outside the word list")
 
 
 def _train(argv: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from earwitness.commands.phoneme_plots import draw
 from earwitness.commands.phoneme_report import figures, report
 from earwitness.commands.plotting import check_plot
 from earwitness.corpus.features import common_rate
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import bundled, check_output, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
@@ -80,9 +80,9 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
     clips = _clips(everything) + ([] if held_out else _clips(test))
     _check_outputs(args, clips)
     if held_out:
-        cli.note("no TEST_DIR, so %d of the %d clips are held out as tests", len(_clips(test)), len(clips))
+        note(f"no TEST_DIR, so {len(_clips(test))} of the {len(clips)} clips are held out as tests")
     elif args.paths[0].samefile(args.paths[1]):
-        cli.note("the test clips are the training clips, so the error rate is too low")
+        note("the test clips are the training clips, so the error rate is too low")
 
     def run(rate: int) -> dict[str, Any]:
         model = _train(args, training, rate)
@@ -142,7 +142,7 @@ def main(argv: Sequence[str]) -> None:
     if not args.load and len(args.paths) > 2:
         flags.error("give TRAIN_DIR and at most one TEST_DIR")
     if not args.paths:
-        cli.note("using the bundled Kannada phonemes (synthetic speech); give TRAIN_DIR for your own")
+        note("using the bundled Kannada phonemes (synthetic speech); give TRAIN_DIR for your own")
         args.paths = [bundled("samples") / "phonemes" / part for part in ("train", "test")]
     first = args.paths[0]
     if not args.load:

@@ -16,7 +16,7 @@ from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Failure, Recogniser
 from earwitness.asr.results import Transcript
 from earwitness.commands import cli, pipeline_report
 from earwitness.corpus.layout import load_corpus
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import bundled, check_output, write_text
 from earwitness.scoring.normalize import MODES
 
@@ -99,7 +99,7 @@ def main(argv: Sequence[str]) -> int:
     if args.reference and args.format:
         parser.error("--reference writes a report, not --format, --nbest, JSON or subtitles")
     if not args.audio:
-        cli.note("using three bundled clips of synthetic speech; name your own recordings to transcribe them")
+        note("using three bundled clips of synthetic speech; name your own recordings to transcribe them")
         args.audio = [bundled("samples") / "asr"]
         args.reference = args.reference or (None if args.format else args.audio[0] / "reference.txt")
     run = _Run(recogniser, args)

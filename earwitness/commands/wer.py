@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.commands import cli, wer_text
+from earwitness.errors import note
 from earwitness.files import atomic_write, check_output, natural_key
 from earwitness.scoring.alignment import Counts
 from earwitness.scoring.evaluation import Evaluation, Tally
@@ -133,6 +134,7 @@ def main(argv: Sequence[str]) -> None:
         **asdict(rules),
         "seed": args.seed,
         "utterances": len(result.speakers),
+        "speakers_from_ids": transcripts.speakers_guessed and result.has_speakers,
         "systems": [
             {**system_figures(system, result, args), "missing": missing.count, "extra": extra.count}
             for system, missing, extra in zip(
@@ -142,7 +144,7 @@ def main(argv: Sequence[str]) -> None:
         "comparisons": comparisons(result, args),
     }
     if "speaker" in args.by and not figures["systems"][0]["speakers"]:
-        cli.note("%s names no speakers; give --utt2spk FILE", args.reference)
+        note(f"{args.reference} names no speakers; give --utt2spk FILE")
     if args.html:
         from earwitness.commands.wer_page import page
 

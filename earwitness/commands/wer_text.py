@@ -111,6 +111,10 @@ def caveats(figures: Figures) -> Iterator[str]:
             yield f"{system['name']}: {system['extra']:,} extra, not scored."
     if any(each["resampled"] == "utterances" and each["interval"] for each in figures["comparisons"]):
         yield "Utterances were taken as independent. If some share a speaker or recording, give --utt2spk."
+    if figures["speakers_from_ids"] and any(e["resampled"] == "speakers" for e in figures["comparisons"]):
+        names = [speaker["name"] for speaker in figures["systems"][0]["speakers"]]
+        some = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+        yield f"Speakers were read from the ids ({some}). If they are not speakers, give --utt2spk."
 
 
 def _width(text: str) -> int:

@@ -1,6 +1,5 @@
 """A corpus with degraded copies beside each original."""
 
-import logging
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -16,11 +15,9 @@ from earwitness.audio.reading import audio_info, read_audio
 from earwitness.corpus.layout import COPY_MARK, Utterance, load_corpus
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
 from earwitness.corpus.writing import plan_job, write_audio
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import atomic_write
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 MAX_ROOM_SECONDS = 30
 
@@ -101,7 +98,7 @@ def _check(source: Path, utterances: list[Utterance], plan: Plan) -> None:
         if utterance.index != utterance.origin:
             raise InputError(f"{utterance.path}: is already a copy; augment the original corpus")
         if not utterance.audio:
-            log.warning("%s: carried along without copies, as it has no audio", utterance.path)
+            note(f"{utterance.path}: carried along without copies, as it has no audio")
     for path in plan.rooms:
         if audio_info(path).seconds > MAX_ROOM_SECONDS or not read_audio(path, channel=0)[0].any():
             raise InputError(f"{path}: silent, or over {MAX_ROOM_SECONDS} s long; give an impulse response")
@@ -115,7 +112,7 @@ def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL
     seconds = {u: audio_info(u.audio).seconds for u in utterances if u.audio}
     references = [read_transcripts(speaker) for speaker in speakers]
     inputs = [source, *plan.rooms, *(utterance.audio or utterance.path for utterance in utterances)]
-    job = plan_job(out, {"command": "augment", **asdict(plan), "rooms": len(plan.rooms)}, inputs)
+    job = plan_job(out, {"command": "augment", **asdict(plan), "rooms": len(plan.rooms)}, inputs, references)
     job.begin()
     for speaker in speakers:
         (job.folder / speaker.name).mkdir(exist_ok=True)
@@ -126,8 +123,8 @@ def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL
             _carry(path, job.folder / speaker.name)
         spoken = [u for u in speaker.utterances if u in copies and u.index in lines]
         lines |= {copy.index: lines[u.index] for u in spoken for copy in copies[u]}
-        if speaker.reference:
-            write_transcripts(transcripts_path(job.folder / speaker.name), lines.items())
+        if speaker.reference and not (target := transcripts_path(job.folder / speaker.name)).exists():
+            write_transcripts(target, lines.items())
     made = [(copy, seconds[utterance] / copy.speed) for utterance in copies for copy in copies[utterance]]
     return Outcome(
         len(seconds),

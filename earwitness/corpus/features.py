@@ -1,9 +1,8 @@
 """An utterance's MFCCs: read from its .mfcc.npy file, or computed from its audio."""
 
-import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -12,9 +11,7 @@ import numpy as np
 
 from earwitness.audio.features import COURSE, mfcc
 from earwitness.corpus.layout import Speaker, Utterance
-from earwitness.errors import InputError
-
-log = logging.getLogger(__name__)
+from earwitness.errors import InputError, note
 
 COURSE_RATE = 16_000  # Hz
 MAX_WIDTH = 512
@@ -27,15 +24,16 @@ class FeatureReader:
 
     rate: int = COURSE_RATE
     width: int = COURSE.coefficients
+    recompute: bool = False  # prefer audio to stored features
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
         """float32 (frames, width)."""
-        if utterance.features:
+        if utterance.features and not (self.recompute and utterance.audio):
             frames = read_features(utterance.features)
         else:
             from earwitness.audio.reading import read_audio
 
-            frames = mfcc(*read_audio(utterance.path, self.rate))
+            frames = mfcc(*read_audio(utterance.audio or utterance.path, self.rate))
         count, width = frames.shape
         if width != self.width:
             remedy = "it looks transposed: save it as frames x coefficients"
@@ -49,34 +47,57 @@ def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
     """The reader for a corpus: its commonest feature width, and its one rate."""
     utterances = [utterance for speaker in speakers for utterance in speaker.utterances]
     stored = [utterance for utterance in utterances if utterance.features]
-    if len(stored) < len(utterances):
-        return FeatureReader(corpus_rate(utterances))
+    width = _commonest_width(stored) if len(stored) == len(utterances) else COURSE.coefficients
+    if width != COURSE.coefficients:  # another program's, which cannot be computed again
+        return FeatureReader(width=width)
+    # Features that have lost their audio are taken to be like the other stored ones.
+    rates = _rates(utterances if all(utterance.audio for utterance in utterances) else stored)
+    return FeatureReader(_lowest(rates), width, recompute=len(set(rates.values())) > 1)
+
+
+def _commonest_width(stored: Sequence[Utterance]) -> int:
     shapes = []
     for utterance in stored[:: 1 + len(stored) // 16]:
         with _array_file(utterance.path):
             shapes.append(np.lib.format.open_memmap(utterance.path, "r").shape)
     # Widths agree and lengths vary, so the commonest size is the width, even in a transposed corpus.
     sizes = Counter(size for shape in shapes for size in shape[::-1] if 0 < size <= MAX_WIDTH)
-    width = max(
+    return max(
         sizes, key=lambda size: (sizes[size], size == COURSE.coefficients), default=COURSE.coefficients
     )
-    return FeatureReader(width=width)
 
 
-def corpus_rate(utterances: Sequence[Utterance]) -> int:
-    """The rate to compute missing features at: they must match those that are stored."""
-    stored = [utterance for utterance in utterances if utterance.features]
-    return common_rate([utterance.audio for utterance in stored or utterances if utterance.audio])
+def storing_rate(utterances: Sequence[Utterance]) -> int:
+    """The rate to write missing feature files at: they must match those that are stored."""
+    return _lowest(_rates([utterance for utterance in utterances if utterance.features] or utterances))
 
 
 def common_rate(paths: Sequence[Path]) -> int:
-    """The course's rate, or the lowest below it: a band that only some files have would tell them apart."""
+    return _lowest({path: _rate(path) for path in paths})
+
+
+def _rate(path: Path) -> int:
     from earwitness.audio.reading import audio_info
 
-    rates = {path: min(audio_info(path).rate, COURSE_RATE) for path in paths}
+    return min(audio_info(path).rate, COURSE_RATE)
+
+
+def _rates(utterances: Sequence[Utterance]) -> dict[Path, int]:
+    """Beside stored features, audio need not be readable."""
+    rates = {}
+    for utterance in utterances:
+        if utterance.audio:
+            with suppress(InputError, OSError) if utterance.features else nullcontext():
+                rates[utterance.audio] = _rate(utterance.audio)
+    return rates
+
+
+def _lowest(rates: Mapping[Path, int]) -> int:
+    """The course's rate, or the lowest below it: a band that only some files have would tell them apart."""
     rate = min(rates.values(), default=COURSE_RATE)
     if len(set(rates.values())) > 1:
-        log.warning("all audio is brought to %d Hz, the rate of %s", rate, min(rates, key=rates.__getitem__))
+        slowest = min(rates, key=rates.__getitem__)
+        note(f"features are computed from all audio at {rate} Hz, the rate of {slowest}")
     return rate
 
 

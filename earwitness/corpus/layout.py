@@ -1,15 +1,13 @@
 """Which speakers and utterances a folder holds. Only names are read here."""
 
-import logging
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import bundled, list_folder
-
-log = logging.getLogger(__name__)
 
 COURSE_FOLDER = Path("/u/cs401/A3/data")
 FEATURE_SUFFIX = ".mfcc.npy"
@@ -61,7 +59,7 @@ def is_audio(path: Path) -> bool:
 
 def as_index(name: str) -> str:
     """How a file's stem is written in a transcript: one token, and a number without leading zeros."""
-    return re.sub(r"^0+(?=\d+(~|$))", "", "_".join(name.split()))
+    return re.sub(r"^0+(?=\d+(~|$))", "", "_".join(unicodedata.normalize("NFC", name).split()))
 
 
 def _claim(files: dict[str, Path], key: str, path: Path) -> None:
@@ -88,16 +86,23 @@ def load_speaker(folder: Path) -> Speaker:
     return Speaker(name, folder, utterances, transcripts.pop("", None), transcripts)
 
 
+def _is_near_miss(path: Path) -> bool:
+    """Whether something in a speaker's folder is not read, though it may have been meant to be."""
+    name = path.name.lower()
+    if name.endswith(FEATURE_SUFFIX) or _TRANSCRIPT.fullmatch(name) or is_audio(path):
+        return False
+    return name.startswith("transcript") or name.endswith(".npy") or path.is_dir()
+
+
 def load_corpus(root: str | Path) -> list[Speaker]:
     """Every folder under `root` that has audio, features or transcripts."""
-    speakers, passed_over = [], []
+    speakers, passed_over = [], list[Path]()
     for path in list_folder(Path(root)):
         if path.is_dir():
             speaker = load_speaker(path)
             if speaker.utterances or speaker.reference or speaker.systems:
                 speakers.append(speaker)
-                inner = (entry for entry in list_folder(path) if entry.is_dir() or entry.suffix == ".npy")
-                passed_over += [entry for entry in inner if not entry.name.endswith(FEATURE_SUFFIX)]
+                passed_over += filter(_is_near_miss, list_folder(path))
             else:
                 passed_over.append(path)
         elif is_audio(path):
@@ -108,7 +113,7 @@ def load_corpus(root: str | Path) -> list[Speaker]:
             f"each directly holding audio, {FEATURE_SUFFIX} files or transcripts.txt"
         )
     for path in passed_over:
-        log.warning("%s: left out, as it is not a speaker's audio, features or transcripts", path)
+        note(f"{path}: left out, as it is not named or placed as a speaker's audio, features or transcripts")
     return speakers
 
 
@@ -118,9 +123,12 @@ def find_recordings(paths: Iterable[Path]) -> list[Utterance]:
     for path in paths:
         if path.is_dir():
             own = load_speaker(path).utterances
-            inner = [u for each in list_folder(path) if each.is_dir() for u in load_speaker(each).utterances]
+            folders = list(filter(Path.is_dir, list_folder(path)))
+            inner = [utterance for folder in folders for utterance in load_speaker(folder).utterances]
             if not any(utterance.audio for utterance in (*own, *inner)):
                 raise InputError(f"{path}: no audio in it or its subfolders; give a folder of recordings")
+            for deeper in (entry for folder in folders for entry in list_folder(folder) if entry.is_dir()):
+                note(f"{deeper}: left out, as it lies below a speaker's folder")
             found += [*own, *inner]
         else:
             audio = path.absolute()

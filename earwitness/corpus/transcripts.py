@@ -1,20 +1,18 @@
 """Transcript files of `<i> [LABEL] <text>` lines."""
 
-import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from earwitness.corpus.layout import COPY_MARK, Speaker, as_index
-from earwitness.errors import InputError
+from earwitness.corpus.layout import AUDIO_SUFFIXES, COPY_MARK, Speaker, as_index
+from earwitness.errors import InputError, note
 from earwitness.files import read_lines, write_text
 
-log = logging.getLogger(__name__)
-
 CLASSES = {"T": 0, "LU": 1, "LD": 1}
-_LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(T|LU|LD)/[HE]+:?", re.IGNORECASE)
+_LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(T|LU|LD)/[HE]+:?)")
 _NUMBER = re.compile(rf"[0-9]+({COPY_MARK}\S*)?")
+_CODE = re.compile(r"\S*[-_]\S*\d\w*|[A-Za-z]+\d+")  # a-000 or clip3, for a recording that is not here
 
 
 @dataclass(frozen=True)
@@ -36,12 +34,14 @@ def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, L
     recordings = {utterance.index for utterance in speaker.utterances}
     lines: dict[str, Line] = {}
     titles, unlabelled = [], []
-    for number, raw in enumerate(read_lines(path), 1):
-        if not (fields := raw.split()):
-            continue
-        index, where = as_index(fields[0]), f"{path}:{number}"
+    rows = [(number, fields) for number, raw in enumerate(read_lines(path), 1) if (fields := raw.split())]
+    coded = not any(_NUMBER.fullmatch(fields[0]) for _, fields in rows)  # else S-1 is a title
+    for number, fields in rows:
+        stem, dot, suffix = fields[0].rpartition(".")
+        index = as_index(stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else fields[0])
+        where = f"{path}:{number}"
         labelled = len(fields) > 1 and _LABEL.fullmatch(fields[1]) is not None
-        if not (_NUMBER.fullmatch(index) or index in recordings):
+        if not (_NUMBER.fullmatch(index) or index in recordings or (coded and _CODE.fullmatch(index))):
             problem = (
                 f"{where}: {fields[0][:40]!r} is not an index; start with a number or a recording's name"
             )
@@ -61,7 +61,7 @@ def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, L
     if len(titles) > 1 and not lines:
         raise InputError(titles[0][1])
     for where, _ in titles:
-        log.warning("%s: read as a title, as it has no index", where)
+        note(f"{where}: read as a title, as it has no index")
     return lines
 
 

@@ -31,9 +31,12 @@ class Job:
             draft.unlink()
 
 
-def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path]) -> Job:
-    """Check that `folder` is new, empty, or an earlier run's of the same job. Writes nothing."""
-    target, digest = folder.resolve(), hashlib.sha256()
+def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path], texts: object) -> Job:
+    """Check that `folder` is new, empty, or an earlier run's of the same job. Writes nothing.
+
+    `texts` is what was read from the job's text files. They may be pipes, which have no size or date.
+    """
+    target, digest = folder.resolve(), hashlib.sha256(ascii(texts).encode())
     for path in inputs:
         source = path.resolve()
         if source.is_relative_to(target) or target.is_relative_to(source):

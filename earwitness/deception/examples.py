@@ -1,6 +1,5 @@
 """A corpus's labelled utterances, with their words and their frames."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +9,8 @@ import numpy as np
 from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance
 from earwitness.corpus.transcripts import read_transcripts
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 REFERENCE = "reference"
 CLASS_NAMES = ("truth", "lie")
@@ -48,8 +45,8 @@ def load_examples(speakers: Sequence[Speaker], audio: bool, systems: Sequence[st
         raise InputError(
             f"{root}: no utterance can be used ({notes[0]}); lines read `0 T/H:INTERACTIVE text`"
         )
-    for note in notes:
-        log.warning("%s", note)
+    for message in notes:
+        note(message)
     if len(classes) == 1:
         raise InputError(
             f"{root}: only one class ({CLASS_NAMES[classes.pop()]}); give both T and LU or LD labels"

@@ -1,5 +1,7 @@
 """The only EM loop, and where it starts."""
 
+from itertools import count, takewhile
+
 import numpy as np
 
 from earwitness.errors import InputError
@@ -49,13 +51,16 @@ def maximise(mixture: Mixture, statistics: Statistics, floor: np.ndarray) -> Mix
     return Mixture(statistics.counts / counts.sum(), mixture.means + step, variances)
 
 
-def fit(frames: Frames, start: Mixture, updates: int, epsilon: float = 0.0, floor: float = FLOOR) -> Mixture:
+def fit(
+    frames: Frames, start: Mixture, updates: float, epsilon: float = 0.0, floor: float = FLOOR
+) -> Mixture:
     """Up to `updates` rounds of EM, ending once the total log-likelihood gains less than `epsilon`."""
     mixture, previous = start, -np.inf
-    for _ in range(updates):
+    for _ in takewhile(lambda done: done + 1 <= updates, count()):
         statistics = frames.statistics(mixture)
         mixture = maximise(mixture, statistics, floor * frames.scale**2)
-        if statistics.log_likelihood - previous < epsilon:
+        gain = statistics.log_likelihood - previous
+        if gain < epsilon or (gain <= 0 and updates == np.inf):
             break
         previous = statistics.log_likelihood
     return mixture

@@ -28,6 +28,8 @@ class Statistics:
 
 def log_gaussian(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Log density of (..., d) points, given variances (d,) or a covariance matrix (d, d)."""
+    if np.shape(x)[-1:] != np.shape(mean):
+        raise ValueError(f"points of shape {np.shape(x)} do not fit a mean of shape {np.shape(mean)}")
     offset, variance = np.asarray(x, np.float64) - mean, np.asarray(variance, np.float64)
     if variance.ndim == 2:
         root = np.linalg.cholesky(variance)
@@ -39,8 +41,8 @@ def log_posteriors(log_densities: np.ndarray, weights: np.ndarray) -> tuple[np.n
     """Component log densities (M, ...) -> log p(m | x), (M, ...), and log p(x), (...)."""
     with np.errstate(divide="ignore"):  # a weight may be zero
         joint = (np.transpose(log_densities) + np.log(np.ravel(weights), dtype=np.float64)).T
-    top = joint.max(axis=0)
-    joint = joint - top
+    top = joint.max(axis=0)  # -inf for an impossible frame
+    joint = np.subtract(joint, top, out=np.zeros_like(joint), where=top != -np.inf)
     # Leaving the largest term out of the sum keeps the digits of a posterior near 1.
     below = joint < 0
     rest = np.log1p((np.exp(joint) * below).sum(axis=0) + ((~below).sum(axis=0) - 1))

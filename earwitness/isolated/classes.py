@@ -1,6 +1,5 @@
 """Clips sorted into a folder per class."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -9,11 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.corpus.layout import COPY_MARK, is_audio
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import list_folder, natural_key
 from earwitness.isolated.clips import audio_files
-
-log = logging.getLogger(__name__)
 
 MAX_CLASSES = 2000
 MAX_CLIPS = 50_000  # of one class
@@ -46,7 +43,7 @@ def load_classes(root: Path) -> Classes:
         if (twin := seen.setdefault(characters(name), name)) != name:
             raise InputError(f"{root / name}: names the same class as {twin}; merge the two folders")
     for path in filter(is_audio, entries):
-        log.warning("%s: left out, as it is in no class's folder", path)
+        note(f"{path}: left out, as it is in no class's folder")
     return classes
 
 
@@ -85,5 +82,5 @@ def numbered(test: Classes, names: Iterable[str], root: Path) -> dict[int, list[
         if not originals(clips):
             raise InputError(f"{root / name}: holds only augmented copies; test on original recordings")
         if copies := len(clips) - len(originals(clips)):
-            log.warning("%s: %d augmented copies are not tested", root / name, copies)
+            note(f"{root / name}: {copies} augmented copies are not tested")
     return {trained[characters(name)]: originals(clips) for name, clips in test.items()}

@@ -1,15 +1,13 @@
 """Recordings of digits, whose names say who spoke and what."""
 
-import logging
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.corpus.layout import COPY_MARK
+from earwitness.errors import InputError, note
 from earwitness.isolated.clips import audio_files
-
-log = logging.getLogger(__name__)
 
 MAX_CLIPS = 50_000
 _COURSE = re.compile(r"(?P<person>[A-Z]+)(?P<digit>\d+)(?P<take>[A-Z])", re.IGNORECASE)
@@ -22,33 +20,39 @@ class Recording:
     person: str
     digit: str
     take: str
+    copy: str = ""  # an augmented copy's mark: it is a neighbour, but is not tested
 
 
 def parse_name(path: Path) -> Recording:
-    if named := _COURSE.fullmatch(path.stem):
+    stem, mark, number = path.stem.partition(COPY_MARK)
+    if named := _COURSE.fullmatch(stem):
         person, take = named["person"].upper(), named["take"].lower()
-    elif named := _FSDD.fullmatch(path.stem):
+    elif named := _FSDD.fullmatch(stem):
         person, take = named["person"], str(int(named["take"]))
     else:
         raise InputError(
             f"{path}: the name is like neither A1a.wav (person, digit, take) "
             "nor 7_jackson_32.wav (digit, person, take); rename or remove it"
         )
-    return Recording(path.absolute(), person, str(int(named["digit"])), take)
+    return Recording(path.absolute(), person, str(int(named["digit"])), take, mark + number)
 
 
 def load_recordings(
     folder: Path, digits: Collection[str] = (), takes: Collection[str] = ()
 ) -> list[Recording]:
     """The recordings under `folder`: all of them, or those of some digits and takes."""
-    found: dict[tuple[str, str, str], Recording] = {}
+    found: dict[tuple[str, ...], Recording] = {}
     for recording in map(parse_name, audio_files(folder)):
-        twin = found.setdefault((recording.person, recording.digit, recording.take), recording)
+        twin = found.setdefault(
+            (recording.person, recording.digit, recording.take, recording.copy), recording
+        )
         if twin is not recording:
             raise InputError(f"{recording.path}: the same person, digit and take as {twin.path}; remove one")
     if not found:
         raise InputError(f"{folder}: holds no audio; give a folder of clips named like A1a.wav")
     recordings = list(found.values())
+    for copy in (each for each in recordings if (each.person, each.digit, each.take, "") not in found):
+        raise InputError(f"{copy.path}: is a copy of a clip that is not here; add that, or remove this")
     for field, wanted in (("digit", digits), ("take", takes)):
         if missing := set(wanted) - {getattr(recording, field) for recording in recordings}:
             raise InputError(f"{folder}: no clip is of {field} {min(missing)}; ask for one that is there")
@@ -72,4 +76,4 @@ def _check_variety(folder: Path, recordings: Sequence[Recording]) -> None:
             )
     for kind, other in (("speaker", "digit"), ("digit", "speaker")):
         if lonely := [name for name, others in partners[kind].items() if len(others) < 2]:
-            log.warning("%s %s: has one %s only, so cannot be recognised", kind, ", ".join(lonely), other)
+            note(f"{kind} {', '.join(lonely)}: has one {other} only, so cannot be recognised")

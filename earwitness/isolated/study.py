@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from earwitness.archive import save_array
 from earwitness.audio.deltas import with_deltas
 from earwitness.audio.endpoints import endpoints
 from earwitness.audio.reading import audio_info
@@ -89,7 +90,7 @@ def _extract_all(
                 if not number:
                     centres[kind] = block.mean(axis=0)
                 file = folder / "{}-{}-{}.npy".format(number, *kind)
-                np.save(file, block - centres[kind])
+                save_array(file, block - centres[kind])
             blocks[kind].append(block if kind == DTW else file)
     return blocks
 
@@ -139,7 +140,7 @@ def study(
     digit_names, digits = _numbered([recording.digit for recording in recordings])
     person_names, people = _numbered([recording.person for recording in recordings])
     kinds = [kind for kind in KINDS if kind[0] in features]
-    results = []
+    tested, results = np.array([not recording.copy for recording in recordings]), []
     with tempfile.TemporaryDirectory(prefix="earwitness-") as folder:
         stored = _extract_all([recording.path for recording in recordings], kinds, Path(folder), workers)
         for kind, blocks in stored.items():
@@ -153,8 +154,11 @@ def study(
                 _compare(_vector_tile, blocks, tasks.values(), replace(workers, scheduler=None))
             for task, neighbours in tasks.items():
                 for k in ks:
-                    right = neighbours.vote(k) == neighbours.labels
-                    shares = _shares(right, digit_names, digits), _shares(right, person_names, people)
+                    right = (neighbours.vote(k) == neighbours.labels)[tested]
+                    shares = (
+                        _shares(right, digit_names, digits[tested]),
+                        _shares(right, person_names, people[tested]),
+                    )
                     results.append(
                         Result(task, *kind, k, float(right.mean()), int(right.sum()), len(right), *shares)
                     )

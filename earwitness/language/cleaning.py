@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from earwitness.scoring.english import spoken
-from earwitness.scoring.normalize import normalizer
+from earwitness.scoring.normalize import headwords
 from earwitness.scoring.numbers import NUMBER_WORDS
 
 FOREIGN = "und"  # the code for an undetermined language
@@ -25,7 +25,7 @@ def _is_word(token: str) -> bool:
 
 def guess_language(lines: Iterable[str]) -> str:
     """`en`, or FOREIGN if its letters or its commonest words show that a text is not English."""
-    words = [word for line in lines for word in normalizer("standard")(line) if word[0].isalpha()]
+    words = [word for line in lines for word in headwords(None)(line) if word[0].isalpha()]
     foreign, english = sum(not word.isascii() for word in words), sum(word in _ENGLISH for word in words)
     lacks_english = len(words) >= _ENOUGH_WORDS and english < _ENGLISH_SHARE * len(words)
     return FOREIGN if lacks_english or foreign > max(english, _FOREIGN_SHARE * len(words)) else "en"
@@ -40,7 +40,7 @@ class Cleaner:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.raw, language = bool(settings.get("raw")), str(settings.get("language", "en"))
         self.english = re.match(r"en(?![a-z])", language, re.IGNORECASE) is not None
-        self._tokens = normalizer("standard", language)
+        self._tokens = headwords(language)
         self._spell = spoken if self.english else str.split
         self.dropped: Counter[str] = Counter()  # "tokens" and "sentences"
 

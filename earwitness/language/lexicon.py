@@ -1,15 +1,13 @@
 """A pronunciation dictionary that spells each word: a unit per letter or digraph."""
 
-import logging
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import read_lines
 from earwitness.scoring.normalize import Normalizer
-
-log = logging.getLogger(__name__)
 
 DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
 Pronunciation = tuple[str, ...]
@@ -43,8 +41,8 @@ def read_exceptions(path: Path, words: Normalizer, digraphs: Sequence[str]) -> d
     """Lines of `word respelling`, or `word unit unit ...`. A word may have several."""
     exceptions: dict[str, list[Pronunciation]] = {}
     for number, line in enumerate(read_lines(path), 1):
-        fields = [field for field in unicodedata.normalize("NFC", line).split() if field not in ("->", "→")]
-        if not fields or fields[0].startswith("#"):
+        entry = takewhile(lambda field: field[0] != "#", unicodedata.normalize("NFC", line).split())
+        if not (fields := [field for field in entry if field not in ("->", "→")]):
             continue
         word, *said = fields
         units = spell("".join(words(said[0])), digraphs) if len(said) == 1 else tuple(said)
@@ -71,9 +69,6 @@ def build_lexicon(
         else:
             unspelt.append(word)
     if unspelt:
-        log.warning(
-            "left out %d words with digits or symbols, such as %s; give them in --exceptions",
-            len(unspelt),
-            " ".join(unspelt[:: 1 + len(unspelt) // 5]),
-        )
+        some = " ".join(unspelt[:: 1 + len(unspelt) // 5])
+        note(f"left out {len(unspelt)} words with digits or symbols, such as {some}; use --exceptions")
     return entries

@@ -1,18 +1,15 @@
 """Aligning every line of a corpus in the course's layout, holes and all."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earwitness.corpus.layout import COPY_MARK, Speaker
 from earwitness.corpus.transcripts import read_transcripts
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.scoring.alignment import Alignment
 from earwitness.scoring.evaluation import Tally
 from earwitness.scoring.rules import Rules, as_lists
-
-log = logging.getLogger(__name__)
 
 _COURSE_ORDER = {"Kaldi": 0, "Google": 1}
 
@@ -33,25 +30,21 @@ def score_speaker(speaker: Speaker, systems: Sequence[str], rules: Rules) -> Ite
     """By line, then by system. What is left out is logged."""
     reference = read_transcripts(speaker)
     if not reference:
-        log.warning("%s: left out, as transcripts.txt is empty or missing", speaker.name)
+        note(f"{speaker.name}: left out, as transcripts.txt is empty or missing")
         return
     indices = sorted((index for index in reference if COPY_MARK not in index), key=natural_key)
     if copies := len(reference) - len(indices):
-        log.warning("%s: %d augmented copies left out", speaker.name, copies)
+        note(f"{speaker.name}: {copies} augmented copies left out")
     heard = {}
     for system in systems:
         if not (lines := read_transcripts(speaker, system)):
-            log.warning("%s: left out for %s, whose file is empty or missing", speaker.name, system)
+            note(f"{speaker.name}: left out for {system}, whose file is empty or missing")
             continue
         heard[system] = {index: line.text for index, line in lines.items()}
         if missing := [index for index in indices if index not in lines]:
-            log.warning(
-                "%s: %s lacks line %s, counted as deletions", speaker.name, system, ", ".join(missing)
-            )
+            note(f"{speaker.name}: {system} lacks line {', '.join(missing)}, counted as deletions")
         if extra := [index for index in lines if index not in reference]:
-            log.warning(
-                "%s: %s's line %s left out, as it has no reference", speaker.name, system, ", ".join(extra)
-            )
+            note(f"{speaker.name}: {system}'s line {', '.join(extra)} left out, as it has no reference")
     for index in indices:
         for system, texts in heard.items():
             try:

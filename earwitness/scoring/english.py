@@ -6,7 +6,7 @@ from breame.data.spelling_constants import BRITISH_ENGLISH_SPELLINGS
 
 from earwitness.scoring import standard
 from earwitness.scoring.numbers import NUMBER_WORDS, SCALES, cardinal, to_digits, to_words, with_ending
-from earwitness.scoring.written import as_said, rewrite, rule, table
+from earwitness.scoring.written import as_said, rewrite, rule, table, unjoin
 
 _standard = standard.for_language(None)
 
@@ -30,6 +30,8 @@ _WORDS = {
         jr junior, vs versus, etc et cetera, etcetera et cetera, ok okay, alright all right"""
     ),
 }
+_ISE = re.compile(r"(?<=[a-z]{3}(?:al|an|ar|at|en|er|et|ic|il|im|it|iv|on|or)i)s(?=(?:e[drs]?|ing|ations?)$)")
+_PLAIN = standard.Memo(lambda word: _WORDS.get(word) or _ISE.sub("z", word))  # no list has every -ise
 _FILLERS = frozenset("uh uhh uhm um umm er erm ah eh hm hmm mm mmm".split())
 _ANSWERS = frozenset([("uh", "huh"), ("uh", "oh"), ("mm", "hmm"), ("mm", "hm"), ("um", "hum")])
 
@@ -42,17 +44,19 @@ _PARTICIPLE = (
     "driven|eaten|fallen|felt|forgotten|found|given|gone|got|gotten|grown|had|heard|held|kept|known|left|"
     "lost|made|meant|met|paid|said|seen|sent|shown|sold|spent|spoken|taken|thought|told|won|written)"
 )
+_ONLY_PERFECT = "been|got|gotten|had|become|come|happened|arrived|died|occurred|risen"
 _OBJECT = "the|a|an|it|me|him|her|us|them|my|your|his|our|their"
 _ENDINGS = table("n't not, 're are, 've have, 'll will")
 # After a noun, 's may be a possessive, so only a pronoun's is opened. The next words tell has from is.
 _CONTRACTIONS = [
     rule(r"(?!ain't)([a-z]+?)((?:n't|'re|'ve|'ll)+)", lambda m: _open(m[1], m[2])),
     rule(
-        rf"({_PRONOUN})'s(?= {_ADVERB}(?:been|got|gotten|had|become|{_PARTICIPLE} (?:{_OBJECT}))(?!\S))",
+        rf"({_PRONOUN})'s(?= {_ADVERB}(?:{_ONLY_PERFECT}|{_PARTICIPLE} (?:{_OBJECT}))(?!\S))",
         r"\1 has",
     ),
     rule(rf"({_PRONOUN})'s", r"\1 is"),
     rule(rf"(i|you|we|they|{_PRONOUN})'d(?= {_ADVERB}(?:better|{_PARTICIPLE})(?!\S))", r"\1 had"),
+    rule("(where|when|why|how)'d", r"\1 did"),
     rule(rf"(i|you|we|they|{_PRONOUN})'d", r"\1 would"),
 ]
 
@@ -106,14 +110,14 @@ def _without_fillers(words: list[str]) -> list[str]:
 
 def spoken(text: str) -> list[str]:
     """The standard normaliser's words, with figures and symbols spelled out and all else as written."""
-    return to_words(as_said(" ".join(_standard(text)))).split()
+    return to_words(as_said(" ".join(_standard(unjoin(text))))).split()
 
 
 def english(text: str, drop_fillers: bool = False) -> list[str]:
-    words = _standard(_ELISION.sub(lambda m: _ELIDED[m[1].lower()], text))
+    words = _standard(_ELISION.sub(lambda m: _ELIDED[m[1].lower()], unjoin(text)))
     if drop_fillers:
         words = _without_fillers(words)
-    text = " ".join(map(_WORDS.get, words, words))
+    text = " ".join(map(_PLAIN.__getitem__, words))
     if "'" in text:
         text = rewrite(text, _CONTRACTIONS)
     text = rewrite(as_said(text), _BEFORE_DIGITS)

@@ -1,43 +1,26 @@
 """Transcript files: what each format's lines mean."""
 
-import json
-import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import read_lines
-
-log = logging.getLogger(__name__)
 
 FORMATS = ("lines", "kaldi", "trn", "jsonl", "stm")
 
 Record = tuple[str, int, str, str | None]  # id, line number, text, speaker
 Choices = list["str | list[Choices]"]  # stretches of text, and lists of alternatives
 
-ID_KEYS = (
-    "id",
-    "utt_id",
-    "utterance_id",
-    "utt",
-    "key",
-    "audio_filepath",
-    "audio",
-    "path",
-    "file",
-    "file_name",
-)
-_SPEAKER_KEYS = ("speaker", "speaker_id", "spk", "client_id", "recording_id", "recording")
-_TEXT_KEYS = ("text", "transcript", "transcription", "sentence")
-REFERENCE_KEYS = ("reference", "ref", *_TEXT_KEYS)
-# A recogniser's manifest often repeats the reference under "text", so that comes later.
-HYPOTHESIS_KEYS = ("pred_text", "hypothesis", "hyp", "prediction", *_TEXT_KEYS)
-_HEADER = re.compile(
-    rf"\s*[a-z_ -]*(id|file|name|path)\s+({'|'.join(REFERENCE_KEYS + HYPOTHESIS_KEYS)})\s*", re.I
-)
+# The names of columns and of manifests' keys, as patterns.
+TEXT_KEY = "(?:text|transcript|transcription|sentence)"
+_SIDE = "(?:{0})(?:[_ -]?(?:{1}|str|output))?|{1}[_ -](?:{0})"
+REFERENCE_KEY = _SIDE.format("ref|reference|target|gt|(?:ground[_ -]?)?truth", TEXT_KEY)
+HYPOTHESIS_KEY = _SIDE.format("hyp|hypothesis|pred|predicted|prediction|asr|output|decoded", TEXT_KEY)
+_HEADER = rf"(?i)\s*[a-z_ -]*(id|file|name|path)\s+({TEXT_KEY}|{REFERENCE_KEY}|{HYPOTHESIS_KEY})\s*"
+_COURSE_LABEL = r"(?i)^(T|LU|LD)/[HE]+:\S*\s*"
 _MAX_NESTING = 50
 
 
@@ -64,15 +47,16 @@ def is_comment(line: str) -> bool:
 
 def is_header(line: str) -> bool:
     """Whether a line names the columns of an `<id> <text>` table."""
-    return _HEADER.fullmatch(line) is not None
+    return len(line.split(None, 4)) < 5 and re.fullmatch(_HEADER, line) is not None
 
 
 def kaldi_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         if number == 1 and is_header(line):
-            log.warning("%s:1: read as the names of the columns", path)
+            note(f"{path}:1: read as the names of the columns")
         elif fields := line.split(None, 1):
-            yield fields[0], number, fields[1].rstrip() if len(fields) > 1 else "", None
+            text = fields[1].rstrip() if len(fields) > 1 else ""
+            yield fields[0], number, re.sub(_COURSE_LABEL, "", text) if "/" in text else text, None
 
 
 def trn_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
@@ -84,36 +68,6 @@ def trn_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
             yield name[:-1].split()[0], number, text, None  # Sphinx adds a score after the id
 
 
-def parse_json(line: str, where: str) -> dict[str, Any]:
-    try:
-        entry = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not valid JSON ({error}); put one object on each line") from error
-    if not isinstance(entry, dict):
-        raise InputError(f"{where}: not a JSON object; put one object on each line")
-    return entry
-
-
-def jsonl_records(
-    lines: Iterable[str], path: Path, id_key: str, text_keys: tuple[str, ...]
-) -> Iterator[Record]:
-    """The first object settles which key holds the text."""
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        entry = parse_json(line, f"{path}:{number}")
-        key = next((key for key in text_keys if key in entry), None)
-        if key is None or not isinstance(entry[key], str):
-            raise InputError(f"{path}:{number}: no text; give a string under {' or '.join(text_keys)}")
-        if not isinstance(entry.get(id_key), str | int):
-            raise InputError(f"{path}:{number}: no id; give a string or a whole number under {id_key}")
-        text_keys, name = (key,), str(entry[id_key])
-        speaker = next((str(entry[k]) for k in _SPEAKER_KEYS if entry.get(k) not in (None, "")), None)
-        if id_key == "audio_filepath" and "offset" in entry:  # one of several cuts of a recording
-            name, speaker = f"{name}@{_seconds(entry['offset'], f'{path}:{number}')}", speaker or name
-        yield name, number, entry[key], speaker
-
-
 def timed_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
     """The lines of an stm or ctm file, each under the id `<recording> <channel>`."""
     for number, line in enumerate(lines, 1):
@@ -123,7 +77,7 @@ def timed_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
             yield f"{fields[0]} {fields[1]}", number, fields[2], None
 
 
-def _seconds(field: Any, where: str) -> float:
+def parse_seconds(field: Any, where: str) -> float:
     try:
         seconds = float(field)
     except (ValueError, TypeError, OverflowError):
@@ -139,7 +93,7 @@ def stm_segment(record: Record, path: Path) -> Segment:
         raise InputError(
             f"{where}: not an stm line; write <recording> <channel> <speaker> <start> <end> <text>"
         )
-    start, end = _seconds(fields[1], where), _seconds(fields[2], where)
+    start, end = parse_seconds(fields[1], where), parse_seconds(fields[2], where)
     if end < start:
         raise InputError(f"{where}: the segment ends before it starts; give its end, not its duration")
     labelled = len(fields) > 3 and fields[3].startswith("<") and fields[3].endswith(">")
@@ -153,7 +107,9 @@ def ctm_word(record: Record, path: Path) -> TimedWord:
             f"{where}: not a ctm line; write <recording> <channel> <start> <duration> <one word>"
         )
     recording, channel = record[0].split(" ")
-    return TimedWord(recording, channel, _seconds(fields[0], where), _seconds(fields[1], where), fields[2])
+    return TimedWord(
+        recording, channel, parse_seconds(fields[0], where), parse_seconds(fields[1], where), fields[2]
+    )
 
 
 def parse_choices(text: str, where: str) -> str | Choices:

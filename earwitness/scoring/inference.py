@@ -1,15 +1,12 @@
 """Telling a transcript's format from its first lines. What could be read two ways is refused."""
 
-import logging
 import re
 from collections.abc import Callable, Sequence
 from os.path import commonprefix
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.scoring.formats import is_comment, is_header
-
-log = logging.getLogger(__name__)
 
 _TIME = r"\s+-?\d+(?:\.\d*)?"
 _SHAPES = {
@@ -18,7 +15,7 @@ _SHAPES = {
     "stm": re.compile(rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)").match,
     "trn": re.compile(r"\([^\s()]+( -?\d+)?\)\s*$").search,
 }
-_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*\d[\w./-]*"?[,;|][^\s\d]', re.ASCII).match
+_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*(\d[\w./-]*|\.wav|\.flac|\.mp3)"?[,;|:][^\s\d]', re.ASCII).match
 # It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30 or 21st.
 _ID = re.compile(
     r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$)[\w/.]\S*?(?<=[\d_])|\S+\.(wav|flac|mp3|sph)$"
@@ -61,7 +58,21 @@ def _marked_format(path: Path, lines: Sequence[str]) -> str | None:
             f"{path}: looks like a CSV table or subtitles; write `<id> <text>` lines, "
             "or give --format lines to score all of it as words"
         )
-    return next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
+    found = next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
+    if not found and _has_other_columns(lines):
+        raise InputError(
+            f"{path}: looks like a table with more than a one-word id and a text; keep just those columns"
+        )
+    return found
+
+
+def _has_other_columns(lines: Sequence[str]) -> bool:
+    """Whether tabs make three or more columns, or two of which the first has spaces."""
+    rows = [re.split(r"\t+", line.strip()) for line in lines if "\t" in line.strip()]
+    widths = [len(row) for row in rows]
+    if len(rows) < 2 or widths.count(max(widths)) <= 0.8 * len(lines):
+        return False
+    return max(widths) > 2 or any(" " in row[0].strip() for row in rows)
 
 
 def _named(lines: Sequence[str]) -> bool:
@@ -72,6 +83,7 @@ def _named(lines: Sequence[str]) -> bool:
     if all(line.split("\t")[:-1] == [first] for first, line in zip(firsts, lines, strict=True)):
         return True
     hyphens, stem = all("-" in first[1:] for first in firsts), len(shared_start(firsts)) >= 3
+    stem &= hyphens or len(set(map(len, firsts))) == 1  # not: the, then, there
     return hyphens + stem + (len(firsts) > 3) >= 2
 
 
@@ -97,7 +109,7 @@ def _check_first_words(path: Path, reference: Sequence[str], hypothesis: Sequenc
     if len(set(said)) == len(said) > 1 and sorted(said) == sorted(heard):
         if said != heard or (len(said) >= _MANY and any(len(line.split()) > 1 for line in reference)):
             raise _ambiguous(path)
-        log.warning("%s: first words are scored; if they are ids, give --format kaldi", path)
+        note(f"{path}: first words are scored; if they are ids, give --format kaldi")
 
 
 def infer_formats(paths: Sequence[Path], heads: Sequence[Sequence[str]]) -> list[str]:

@@ -25,16 +25,26 @@ def handout(text: str) -> list[str]:
     return _HANDOUT_TAG.sub(" ", text.lower()).translate(_PUNCTUATION).split()
 
 
+def _code(language: str | None) -> str | None:
+    if language is None:
+        return None
+    if not (code := re.fullmatch(r"([a-z]{2,3})([-_].*)?", language.lower())):
+        raise InputError(f"{language!r} is not a language code; give one such as tr or pt-BR")
+    return code[1]
+
+
+def headwords(language: str | None) -> Normalizer:
+    """The standard normaliser's words, spelt as a lexicon or a recogniser has them."""
+    return standard.for_language(_code(language), keep_letters=True)
+
+
 def normalizer(mode: str, language: str | None = None, drop_fillers: bool = False) -> Normalizer:
     """The function from text to words for one of `MODES`. `language` is a code such as `tr` or `pt-BR`."""
     if mode not in MODES:
         raise InputError(f"unknown normaliser {mode!r}; choose from {', '.join(MODES)}")
-    if language is not None:
-        if not (code := re.fullmatch(r"([a-z]{2,3})([-_].*)?", language.lower())):
-            raise InputError(f"{language!r} is not a language code; give one such as tr or pt-BR")
-        language = code[1]
-        if mode != "standard" and (mode, language) != ("english", "en"):
-            raise InputError(f"the {mode} normaliser has no rules for {language!r}; use --normalize standard")
+    language = _code(language)
+    if language and mode != "standard" and (mode, language) != ("english", "en"):
+        raise InputError(f"the {mode} normaliser has no rules for {language!r}; use --normalize standard")
     if mode == "english":
         from earwitness.scoring.english import english
 

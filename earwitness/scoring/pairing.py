@@ -1,25 +1,22 @@
 """Pairing a reference file's utterances with each system's, in memory that does not grow with the files."""
 
-import json
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from zlib import crc32
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import read_lines
 from earwitness.scoring import formats, timed
 from earwitness.scoring.evaluation import Batch
 from earwitness.scoring.formats import Record
 from earwitness.scoring.inference import infer_formats, shared_start
 from earwitness.scoring.rules import Text
-
-log = logging.getLogger(__name__)
 
 PART_BYTES = 1 << 23  # how much of the files is paired at a time
 _HEAD_LINES = 300
@@ -74,6 +71,7 @@ class Transcripts:
         self._parts = 1 if in_order else 1 + sum(path.stat().st_size for path in paths) // PART_BYTES
         self.missing = [Unpaired() for _ in paths[1:]]
         self.extra = [Unpaired() for _ in paths[1:]]
+        self.speakers_guessed = False  # from the ids
 
     def __iter__(self) -> Iterator[Batch]:
         return self._by_position() if self.formats[0] == "lines" else self._by_id()
@@ -127,8 +125,12 @@ class Transcripts:
         if self.formats[i] == "trn":
             return self._cased(formats.trn_records(lines, path))
         if self.formats[i] == "jsonl":
-            keys = formats.HYPOTHESIS_KEYS if i else formats.REFERENCE_KEYS
-            return self._cased(formats.jsonl_records(lines, path, self._id_key(), keys))
+            from earwitness.scoring import manifests
+
+            files = zip(self.paths, self._heads, self.formats, strict=True)
+            id_key = manifests.id_key((other, head) for other, head, found in files if found == "jsonl")
+            text_key = manifests.text_key(self._heads[i], path, hypothesis=i > 0)
+            return self._cased(manifests.records(lines, path, id_key, text_key))
         return self._cased(formats.timed_records(lines, path))
 
     def _cased(self, records: Iterable[Record]) -> Iterable[Record]:
@@ -136,18 +138,6 @@ class Transcripts:
         if "trn" not in self.formats and "stm" not in self.formats:
             return records
         return ((name.lower(), number, text, speaker) for name, number, text, speaker in records)
-
-    def _id_key(self) -> str:
-        """The first of the usual keys that every manifest has."""
-        keys: Sequence[str] = formats.ID_KEYS
-        for path, head, found in zip(self.paths, self._heads, self.formats, strict=True):
-            filled = [number for number, line in enumerate(head, 1) if line.strip()]
-            if found == "jsonl" and filled:
-                entry = formats.parse_json(head[filled[0] - 1], f"{path}:{filled[0]}")
-                if not (shared := [key for key in keys if key in entry]):
-                    raise InputError(f"{path}:{filled[0]}: no id; give one under {' or '.join(keys)}")
-                keys = shared
-        return keys[0]
 
     def _pair(
         self, reference: list[Record], hypotheses: list[list[Record]], listed: list[Record], prefix: str
@@ -163,6 +153,7 @@ class Transcripts:
             speakers = self._listed(ids, formats.texts_by_id(listed, self.utt2spk))
         else:
             speakers = [record[3] or _speaker_in_id(record[0], prefix) for record in reference]
+            self.speakers_guessed |= not all(map(itemgetter(3), reference))
         return Batch(ids, speakers, texts[0], texts[1:])
 
     def _listed(self, ids: list[str], speakers: dict[str, str]) -> list[str | None]:
@@ -189,9 +180,9 @@ class Transcripts:
                 )
         for path, missing, extra in systems:
             if missing.count:
-                log.warning("%s: %d missing, counted as deletions: %s", path, missing.count, missing)
+                note(f"{path}: {missing.count} missing, counted as deletions: {missing}")
             if extra.count:
-                log.warning("%s: %d extra, not in the reference and not scored: %s", path, extra.count, extra)
+                note(f"{path}: {extra.count} extra, not in the reference and not scored: {extra}")
 
 
 _SEPARATOR = re.compile("[-_/]")
@@ -215,6 +206,7 @@ def _shelve(records: Iterable[Record], parts: int, stack: ExitStack) -> Callable
     """Deal records into parts by id, and return what fetches a part. Several parts wait on disk."""
     if parts == 1:
         return [list(records)].__getitem__
+    import json
     from tempfile import TemporaryFile
 
     shelf = stack.enter_context(TemporaryFile())  # noqa: SIM115

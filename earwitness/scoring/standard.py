@@ -43,7 +43,7 @@ _HEBREW_ACRONYM = re.compile('(?<=[א-ת])"(?=[א-ת])')
 _WORD = re.compile(
     r"""
     um*
-  | (?: (?<![am0$%&.)-]) - (?=\$?\.?0) (?:(?=\$)|\.?) | (?<![am0u.]) \. (?=0) | [a0] )  # may be signed
+  | (?: (?<![am0%&.)-]) (?<!0\$) - (?=\$?\.?0) (?:(?=\$)|\.?) | (?<![am0u.]) \. (?=0) | [a0] )  # a sign
     (?: [am0] | (?<=[am0]) '(?=a) | (?<=0) [.,:/] (?=0) )*
   | [$&] | %(?!a) | (?<=0)% | (?<=a)\# | \#(?=0) | ^=$
     """,
@@ -108,23 +108,25 @@ def _shape(code: int) -> str:
 _PLAIN_FORMS, _SHAPES = Memo(_plain_form), Memo(_shape)
 
 
-def fold(token: str, language: str | None = None) -> str:
+def fold(token: str, language: str | None, lower: Callable[[str], str]) -> str:
     """Without case, invisible characters or typographic variants."""
     token = unicodedata.normalize("NFC", token)
     if language in _DOTLESS_I:
         token = token.replace("I", "ı")
-    token = token.translate(_PLAIN_FORMS).casefold().replace("i\u0307", "i")
+    token = lower(token.translate(_PLAIN_FORMS)).replace("i\u0307", "i")
     return _HEBREW_ACRONYM.sub("", unicodedata.normalize("NFC", token))
 
 
-def token_words(token: str, language: str | None = None) -> list[str]:
+def token_words(token: str, language: str | None, lower: Callable[[str], str]) -> list[str]:
     """The words in one run of characters without white space."""
     if token.isascii() and language not in _DOTLESS_I:
         token = token.lower()
         if (bare := token.rstrip(".,?!")).isalpha():  # nearly all English
             return [bare]
+    elif token == "−":  # a minus sign, which no one types for a dash
+        return ["-"]
     else:
-        token = fold(token, language)
+        token = fold(token, language, lower)
     if "." in token:
         token = _INITIALS.sub(_join_initials, token)
     if "," in token and language in _COMMA_GROUPS:
@@ -142,8 +144,9 @@ def strip_tags(text: str) -> str:
 
 
 @cache
-def for_language(language: str | None) -> Callable[[str], list[str]]:
-    known = Memo(partial(token_words, language=language))
+def for_language(language: str | None, keep_letters: bool = False) -> Callable[[str], list[str]]:
+    """For scoring, ß is ss and ς is σ, as their capitals are. Word lists must `keep_letters`."""
+    known = Memo(partial(token_words, language=language, lower=str.lower if keep_letters else str.casefold))
 
     def standard(text: str) -> list[str]:
         words: list[str] = []

@@ -1,16 +1,13 @@
 """Sharing out a ctm file's words among an stm file's segments, as sclite does."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress, pairwise
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.scoring.evaluation import Batch
 from earwitness.scoring.formats import Record, Segment, TimedWord, ctm_word, parse_choices, stm_segment
-
-log = logging.getLogger(__name__)
 
 _IGNORED = "ignore_time_segment_in_scoring"
 
@@ -21,7 +18,7 @@ class Notes(Counter[str]):
     def report(self) -> None:
         for message, count in self.items():
             if count:
-                log.warning("%s: %d", message, count)
+                note(f"{message}: {count}")
 
 
 def _share_out(words: list[TimedWord], segments: list[Segment]) -> list[list[str]]:

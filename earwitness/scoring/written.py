@@ -86,13 +86,16 @@ def _clock(match: re.Match[str]) -> str:
 
 
 _AMOUNT = rf"(?P<amount>{NUMBER})(?: (?P<scale>{_SCALE}|{'|'.join(_MONEY_SCALES)}))?"
+_NAMED_SIGN = rf"(?P<dollar>\$)|(?P<pound>£)|(?P<euro>€)|{_SIGN}"
+_NAMED_AGAIN = "(?(dollar) dollars|(?(pound) pounds|(?(euro) euros)))"  # as in $5 dollars
 _RULES: list[Rule] = [
+    (re.compile(rf"({_SIGN}) -(?=[\d.])"), r"- \1 "),
     (re.compile(r"(?<!\S)-(?: (?=\S)|(?=[\d.]))"), "minus "),
     (re.compile("[¼½¾]"), lambda m: {"¼": " 1/4", "½": " 1/2", "¾": " 3/4"}[m[0]]),
     rule(r"(\d+)(?:st|nd|rd|th)", lambda m: with_ending(spell(m[1]), "th")),
     rule(r"(\d+0)'?s", lambda m: with_ending(spell(m[1]), "s")),
     (re.compile(r"(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)|  +"), " "),  # 5mm, q3
-    rule(rf"(?P<article>an? )?(?P<sign>{_SIGN}) {_AMOUNT}(?: (?:dollars|pounds|euros))?", _money),
+    rule(rf"(?P<article>an? )?(?P<sign>{_NAMED_SIGN}) {_AMOUNT}(?:{_NAMED_AGAIN})?", _money),
     rule(rf"(?P<article>an? )?{_AMOUNT} (?P<sign>{_SIGN})", _money),
     rule(rf"({NUMBER}) bn", r"\1 billion"),
     rule(r"° ([cf])", lambda m: "° celsius" if m[1] == "c" else "° fahrenheit"),
@@ -103,6 +106,20 @@ _RULES: list[Rule] = [
     rule(r"#(?= \d)", "number"),
     rule(f"[{''.join(_SYMBOLS)}]", lambda m: _SYMBOLS[m[0]]),
 ]
+
+
+_FIGURE = r"\d+(?:[.,]\d+)*"
+_JOINED: list[Rule] = [
+    (re.compile(rf"({_SIGN})({_FIGURE})[-–]\1?(?=\d)"), r"\2 to \1"),
+    (re.compile(rf"(\d%?)[-–](?={_FIGURE} ?%)"), r"\1 to "),
+    (re.compile(r"km/h\b", re.IGNORECASE), "kph"),
+]
+_JOINS = re.compile(r"[-–/][\d$£€¥hH]")
+
+
+def unjoin(text: str) -> str:
+    """Open the ranges and units of raw text, whose hyphens and slashes the standard normaliser would drop."""
+    return rewrite(text, _JOINED) if _JOINS.search(text) else text
 
 
 def as_said(text: str) -> str:

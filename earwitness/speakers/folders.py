@@ -1,18 +1,15 @@
 """Speakers' folders -> their speech, and clips on disk -> their answers."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus, load_speaker
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 from earwitness.speakers.speech import Speech, read_speech
 from earwitness.speakers.voices import Answer, Voices, condense
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 _CHUNK = 256  # clips in memory at a time
 
@@ -37,9 +34,9 @@ def find_speakers(folder: Path) -> list[Speaker]:
         )
     for speaker, kept in zip(speakers, heard, strict=True):
         if not kept.utterances:
-            log.warning("%s: left out, as it has no audio", speaker.folder)
+            note(f"{speaker.folder}: left out, as it has no audio")
         elif lost := len(speaker.utterances) - len(kept.utterances):
-            log.warning("%s: %d utterances left out, as they have no audio", speaker.folder, lost)
+            note(f"{speaker.folder}: {lost} utterances left out, as they have no audio")
     return [speaker for speaker in heard if speaker.utterances]
 
 
@@ -51,7 +48,7 @@ def read_speakers(folders: Iterable[str | Path], workers: Workers = LOCAL) -> di
     for speaker, (recordings, silent) in zip(speakers, results, strict=True):
         speech.setdefault(speaker.name, []).extend(recordings)
         for path in silent:
-            log.warning("%s: left out, as it holds no speech", path)
+            note(f"{path}: left out, as it holds no speech")
     return speech
 
 

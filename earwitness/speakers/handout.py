@@ -1,6 +1,5 @@
 """The handout's method: a mixture per speaker, trained on all utterances but one."""
 
-import logging
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +9,10 @@ import numpy as np
 from earwitness.audio.silence import audible
 from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import Speaker, Utterance
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.gmm import em
 from earwitness.gmm.frames import Frames
 from earwitness.gmm.mixture import Mixture
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def choose_speakers(corpus: Sequence[Speaker], count: int | None = None, seed: i
         raise InputError(f"{root}: has {len(heard)} speakers with recordings, not {count}; ask for fewer")
     for speaker in corpus:
         if not speaker.utterances:
-            log.warning("%s: left out, as it has no audio or features", speaker.folder)
+            note(f"{speaker.folder}: left out, as it has no audio or features")
     return [heard[i] for i in sorted(np.random.default_rng(seed).permutation(len(heard))[:count])]
 
 

@@ -1,6 +1,5 @@
 """Running methods over several splits of a corpus, each of which holds out one utterance per speaker."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +12,10 @@ from earwitness.audio.features import COURSE
 from earwitness.audio.silence import audible
 from earwitness.corpus.features import FeatureReader, feature_reader
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.speakers import handout
 from earwitness.speakers.methods import Method, count_frames
 from earwitness.workers import Workers
-
-log = logging.getLogger(__name__)
 
 CUT, TRAIN = 1.0, 120.0  # seconds of test and training speech, unless that is what varies
 MOST_CUTS = 10  # of one held-out utterance
@@ -122,9 +119,9 @@ def _check(speakers: Sequence[Speaker], trained: Sequence[_Trained]) -> None:
         raise InputError(f"{root}: fewer than two speakers have an utterance to spare for testing; add some")
     for speaker, own in zip(speakers, trained, strict=True):
         for utterance in own.silent:
-            log.warning("%s: left out, as it holds only digital silence", utterance.path)
+            note(f"{utterance.path}: left out, as it holds only digital silence")
         if not own.test:
-            log.warning("%s has one utterance, so it is enrolled but not tested", speaker.name)
+            note(f"{speaker.name} has one utterance, so it is enrolled but not tested")
 
 
 def _moments(read: FeatureReader, seed: int, speaker: Speaker) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The handout's experiments (section 2.4) and its study of principal components (section 4.2)."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
@@ -8,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.speakers.rejection import equal_error_rate
 from earwitness.speakers.splits import Design, Outcome, Results, Trial, run
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 COMPONENTS = (1, 2, 4, 8, 16, 32, 64)
 ITERATIONS = (0, 1, 2, 5, 10, 20, 50)
@@ -158,7 +155,7 @@ def experiments(plan: Design, workers: Workers = LOCAL) -> Experiments:
     for name, group in groups.items():
         for setting, trial in group.items():
             if trial not in results.outcomes:
-                log.warning("%s: %s is left out, as a speaker has too few frames for it", name, setting)
+                note(f"{name}: {setting} is left out, as a speaker has too few frames for it")
             elif isinstance(setting, str) or setting <= available.get(name, np.inf):
                 points[name].append(_point(setting, results, trial, baseline))
     counts = [2**power for power in range(1, (results.speakers - 1).bit_length())] + [results.speakers]

@@ -12,7 +12,7 @@ from earwitness.speakers.features import count_cepstra, features, thin, warp
 from earwitness.speakers.models import CLASS_COLUMNS, Models, quadratic_forms, score
 from earwitness.speakers.rejection import Strangers, fit_strangers
 from earwitness.speakers.speech import Band, Speech
-from earwitness.workers import LOCAL, Workers
+from earwitness.workers import LOCAL, Workers, one_blas_thread
 
 CLASSES, CLASS_FRAMES, CLASS_UPDATES = 24, 20_000, 8
 SOFTNESS = 3  # a frame also teaches the classes near its own
@@ -37,6 +37,7 @@ class _Space:
         return moments(x, memberships(x[:, CLASS_COLUMNS], self.classes, SOFTNESS))
 
 
+@one_blas_thread()
 def train(
     speakers: Sequence[Sequence[Speech]], band: Band, workers: Workers = LOCAL
 ) -> tuple[Models, Strangers]:

@@ -1,6 +1,5 @@
 """Enrolled speakers: `enroll` makes them, `Voices.identify` names a clip's speaker, and a file keeps them."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from itertools import islice
@@ -11,7 +10,7 @@ import numpy as np
 from earwitness.archive import Archive
 from earwitness.audio.features import COURSE
 from earwitness.audio.pitch import RATE
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.features import DELTAS, count_cepstra, thin
@@ -20,8 +19,6 @@ from earwitness.speakers.rejection import FALSE_ACCEPT, Strangers
 from earwitness.speakers.speech import BANDS, FILTERS, SPOKEN, Band, Speech
 from earwitness.speakers.training import train
 from earwitness.workers import LOCAL, Workers
-
-log = logging.getLogger(__name__)
 
 LEAST_SECONDS = 1  # of a speaker's speech
 MOST_ROWS = 24_000  # kept of a speaker: four minutes
@@ -134,7 +131,7 @@ def enroll(
     band = max(widest.values(), key=BANDS.index)
     if len(set(widest.values())) > 1:
         narrowest = next(name for name in widest if widest[name] == band)
-        log.warning("all speakers are compared on %s, as %s's recordings hold no more", band, narrowest)
+        note(f"all speakers are compared on {band}, as {narrowest}'s recordings hold no more")
     return Voices(speech, band, false_accept, {band: train(list(speech.values()), band, workers)})
 
 

@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 from earwitness.asr.harvest import agreeing_runs, harvest
+from earwitness.asr.harvest_files import read_heard, read_tokens
 from earwitness.asr.results import Word
 from earwitness.audio.reading import read_audio
 from earwitness.corpus.layout import load_corpus
@@ -70,6 +71,13 @@ def test_too_much_is_refused():
         agreeing_runs(["a"] * 100_001, ["a"] * 100_001)
 
 
+def test_texts_and_ctms_as_tools_write_them(tmp_path):
+    (path := tmp_path / "file").write_text("It cost $5\nmillion. [applause] 你好，世界。", "utf-8")
+    assert read_tokens(path) == ["It", "cost", "$5 million.", "你好，", "世界。"]
+    path.write_text("r A 0.0 1.0 <sil>\nr A 1.0 0.5 read(2)\nr B 1.0 0.5 read(2)\n")
+    assert read_heard(path, path, 2) == [Word("read", 1, 1.5)]
+
+
 def test_the_command_with_a_ctm(run, refused, tmp_path):
     heard, (audio, text, ctm, out) = (
         speech(4, 250),
@@ -93,8 +101,12 @@ def test_the_command_with_a_ctm(run, refused, tmp_path):
         assert np.array_equal(soundfile.read(utterance.audio, dtype="int16")[0], expected)
         assert line.text == each["text"]
     assert "overlaps the input" in refused("harvest", audio, text, "--ctm", ctm, "-o", tmp_path)
-    ctm.write_text("rec 1 9000 300 word\n")
+    (out / "a_b/transcripts.txt").write_text("0 corrected\n")
+    assert run("harvest", audio, text, "--ctm", ctm, "-o", out).returncode == 0
+    assert (out / "a_b/transcripts.txt").read_text() == "0 corrected\n"
+    ctm.write_text("rec 1 9.0 0.3 word\n")
     assert "holds other work" in refused("harvest", audio, text, "--ctm", ctm, "-o", out)
+    ctm.write_text("rec 1 9000 300 word\n")
     assert "in seconds" in refused("harvest", audio, text, "--ctm", ctm, "-o", tmp_path / "new")
 
 

@@ -141,16 +141,11 @@ def test_the_faster_layers_equal_transformers(kind, packs, tmp_path, monkeypatch
             torch.testing.assert_close(ours(samples).logits, original(samples).logits, atol=1e-4, rtol=1e-3)
 
 
-def test_results_depend_neither_on_the_batch_nor_on_where_they_run():
-    from distributed import LocalCluster
-
+def test_results_depend_neither_on_the_batch_nor_on_where_they_run(scheduler):
     recogniser, paths = Recogniser(TINY), [WORD, SAMPLES / "sentence.flac", WORD]
     alone = [recogniser.transcribe(path, Workers(1)) for path in paths]
     assert list(recogniser.transcribe_all(paths, Workers(3))) == alone
-    with LocalCluster(
-        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        assert list(recogniser.transcribe_all(paths, Workers(scheduler=cluster.scheduler_address))) == alone
+    assert list(recogniser.transcribe_all(paths, Workers(scheduler=scheduler))) == alone
 
 
 def test_a_language_model_mends_words_and_its_lists_rescore_alike(run):

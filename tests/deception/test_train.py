@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from distributed import LocalCluster
 
 import train
 from earwitness.archive import Archive
@@ -38,12 +37,11 @@ def test_a_sweep_writes_the_discussion_and_draws(run, corpus, tmp_path):
     assert "GRU 50, validation" in (tmp_path / "sweep.svg").read_text()
 
 
-def test_results_are_equal_on_any_number_of_cores_and_on_a_cluster(figures, corpus):
+def test_results_are_equal_on_any_number_of_cores_and_on_a_cluster(figures, corpus, scheduler):
     flags = "--source", corpus(shift=0.2), "--hidden_size", 3, 4, "--folds", 3, "--features", "both", *QUICK
     serial = figures(*flags, "--jobs", 1)
     assert figures(*flags, "--jobs", 4) == serial != figures(*flags, "--seed", 1)
-    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
-        assert figures(*flags, "--scheduler", cluster.scheduler_address) == serial
+    assert figures(*flags, "--scheduler", scheduler) == serial
 
 
 def test_the_kept_epoch_is_validations_best_and_only_training_sets_the_normalisation():

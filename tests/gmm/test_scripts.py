@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.special import logsumexp
 from scipy.stats import norm
 
@@ -12,6 +13,7 @@ import a3_gmm
 import a3_gmm_structured
 from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
+from earwitness.audio.silence import digital_silence
 from earwitness.gmm.frames import Frames
 
 both = pytest.mark.parametrize("script", [a3_gmm, a3_gmm_structured])
@@ -99,6 +101,21 @@ def test_digital_silence_does_not_decide_the_speaker(root, level):
     models = [a3_gmm.train("A", speech("S-1", range(9), 1)), a3_gmm.train("B", speech("S-3", range(9), 0))]
     assert a3_gmm.test(speech("S-3", [9], 0.1), 1, models, 0) == 1
     assert a3_gmm.test(speech("S-3", [9], 20), 1, models, 0) == 1
+
+
+def test_silence_is_found_after_opus(root, tmp_path):
+    speech = read_audio(root / "data/S-1/0.flac")[0]
+    soundfile.write(tmp_path / "a.ogg", np.concatenate([speech, np.zeros(5 * 16000)]), 16000, "OPUS")
+    assert digital_silence(mfcc(*read_audio(tmp_path / "a.ogg")))[-300:-10].all()
+
+
+def test_odd_arguments():
+    model, X = a3_gmm.theta("", 2, 3), np.random.default_rng(0).normal(size=(50, 3))
+    with pytest.raises(ValueError, match="do not fit"):
+        a3_gmm.log_b_m_x(0, X[:, :1], model)
+    assert a3_gmm.logLik(np.array([[0, -np.inf], [0, -np.inf]]), model) == -np.inf
+    assert np.array_equal(a3_gmm.train("", X, 2, 0, 3.0).mu, a3_gmm.train("", X, 2, 0, 3).mu)
+    assert np.array_equal(a3_gmm.train("", X, 2, 0.1, np.inf).mu, a3_gmm.train("", X, 2, 0.1, 999).mu)
 
 
 def test_the_demo_report(run, python):

@@ -134,3 +134,10 @@ def test_a_take_that_is_not_there(refused, few):
 def test_dtw_recognises_real_digits_from_unseen_speakers(rows, shared):
     figures = rows(shared / "data" / "fsdd", "--digits", *"12345", "--takes", *"01234", "--features", "dtw")
     assert min(figures["digit", "dtw", None, k]["accuracy"] for k in (1, 5)) >= 0.92
+
+
+def test_augmented_copies_are_neighbours_but_not_tests(rows, refused, few):
+    shutil.copy(few / "A1a.wav", few / "A1a~aug1.wav")
+    assert rows(few, "--features", "raw")["digit", "raw", None, 1]["clips"] == 18
+    (few / "A1a.wav").unlink()
+    assert "copy of a clip that is not here" in refused("knn", few)

@@ -103,7 +103,7 @@ def test_mixed_rates_are_brought_to_the_lowest(run, refused, sets, tmp_path):
     for path in train.glob("*/*.wav"):
         soundfile.write(path, resample(*read_audio(path), 16000), 16000)
     result = run("phonemes", train, test, "--save", tmp_path / "narrow.npz")
-    assert "brought to 8000 Hz" in result.stderr and "PER 0.00%" in result.stdout
+    assert "all audio at 8000 Hz" in result.stderr and "PER 0.00%" in result.stdout
     assert phonemes.load(tmp_path / "narrow.npz").rate == 8000
     run("phonemes", train, "--save", tmp_path / "wide.npz")
     assert "8000 Hz is under the model's 16000" in refused("phonemes", "--load", tmp_path / "wide.npz", test)

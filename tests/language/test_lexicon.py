@@ -21,7 +21,7 @@ def test_spelling(word, digraphs, units):
 def test_the_command(run, refused, tmp_path):
     text, exceptions = tmp_path / "text.txt", tmp_path / "exceptions.txt"
     text.write_text("Saule, SAULE un komats: 5 z\u030cogi ES 2050!", "utf-8")
-    exceptions.write_text("Komats -> koma\n5 pieci\nES e e s\nes es\n", "utf-8")
+    exceptions.write_text("Komats -> koma # a comma\n5 pieci\nES e e s\nes es\n", "utf-8")
     result = run("lexicon", text, "--exceptions", exceptions)
     expected = [
         "5 p ie c i",
@@ -34,6 +34,8 @@ def test_the_command(run, refused, tmp_path):
     ]
     assert result.stdout.splitlines() == expected and "2050" in result.stderr
     assert "saule s a u l e" in run("lexicon", text, "--digraphs").stdout
+    text.write_text("Maße ΟΔΟΣ", "utf-8")
+    assert run("lexicon", text).stdout == "maße m a ß e\nοδος ο δ ο ς\n"
     assert "also an input" in refused("lexicon", text, "-o", text)
     exceptions.write_text("un un\nkomats\n")
     assert "exceptions.txt:2" in refused("lexicon", text, "--exceptions", exceptions)

@@ -62,6 +62,8 @@ STANDARD_DIFFERENT = cases("""
     10² | 102
     −5 | 5
     -$5 | $5
+    $-5 | $5
+    − 5 | 5
     温度-5度 | 温度5度
     $5 | €5
     5% | 5
@@ -137,6 +139,14 @@ ENGLISH_SAME = cases("""
     'cause I'm gonna | because I am going to
     'cause and effect' | cause and effect
     my neighbour's favourite theatre | my neighbor's favorite theater
+    $-5 | minus five dollars
+    $5 dollars | five dollars
+    5-10% | five to ten percent
+    $5–10 million | five to ten million dollars
+    60 km/h | sixty kilometers per hour
+    where'd he go | where did he go
+    it's happened | it has happened
+    monetise tokenisation | monetize tokenization
     Dr. Smith, OK | doctor smith okay
 """)
 ENGLISH_DIFFERENT = cases("""
@@ -173,6 +183,8 @@ ENGLISH_DIFFERENT = cases("""
     um yes | yes
     the analyses | the analyzes
     four | for
+    $5 euros | $5
+    prise | prize
 """)
 
 

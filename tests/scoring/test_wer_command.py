@@ -46,6 +46,15 @@ PAIRS = {
     "kaldi": ("u1 a b c\nu2\n\nu3\td e\n", "u3 d\nu2 y\nu1 a x c"),
     "kaldi with a header": ("id\ttext\n1\ta b c\n2\t\n3\td e\n", "3 d\n2 y\n1 a x c"),
     "kaldi with names": ("ann\ta b c\nbob\t\ncy\td e\n", "ann a x c\nbob y\ncy d"),
+    "kaldi with course labels": ("0 T/H:X a b c\n1 LU/HE:Y\n2 ld/e:z d e\n", "0 T/H:X a x c\n1 y\n2 d"),
+    "jsonl with other keys": (
+        jsonl({"audio": {"path": "a"}, "file": "a", "sentence": "a b c d e"}),
+        jsonl({"audio": {}, "file": "a", "sentence": "a b c d e", "asr_output": "y a x c d"}),
+    ),
+    "jsonl with offsets": (
+        jsonl(*({"audio_filepath": "a", "offset": o, "text": t} for o, t in ((0, "a b c"), (2, "d e")))),
+        jsonl(*({"audio_filepath": "a", "offset": o, "text": t} for o, t in ((None, "a x c y"), (2.0, "d")))),
+    ),
     "kaldi with hyphens": ("utt-a a b c\nutt-b\nutt-c d e\n", "utt-a a x c\nutt-b y\nutt-c d"),
     "trn": (";; note\na b { c / k } (S-1)\n (s-2)\nd {@/um} e (s-3)\n", "d (s-3)\ny (S-2)\na x c (s-1)\n"),
     "trn against kaldi": ("a b c (u1)\n(u2)\nd e (u3)\n", "u3 d\nu2 y\nu1 a x c"),
@@ -77,6 +86,7 @@ def test_each_format_is_inferred_and_paired(kind, files, figures):
     [
         ("I", "U"),
         ("a hundred days", "100 days"),
+        ("the cat\nthen go\nthey ran\nthere now", "the cat\nthem go\nthey ran\ntheir now"),
         ("3.5 up", "3.5 down"),
         ("the cat\nthere it is", "the cat\nthere is"),
     ],
@@ -98,6 +108,13 @@ def test_words_are_not_taken_for_ids(texts, files, figures):
         ("1 2 3\n4 5 6\n", "1 2 3\n4 5 7\n", "cannot tell"),
         ("2020 was good", "2020 was food", "cannot tell"),
         ("u1,a\nu2,b\n", "u1,a\nu2,b\n", "CSV"),
+        ("a.wav,x\nb.wav,y\n", "a.wav,x\nb.wav,y\n", "CSV"),
+        ("clip0:x\nclip1:y\n", "clip0:x\nclip1:y\n", "CSV"),
+        ("u1\tann\ta b\nu2\tbob\tc\n", "u1 a b\nu2 c\n", "keep just those columns"),
+        ("take 1\ta b\ntake 2\tc\n", "take 1\ta b\ntake 2\tc\n", "keep just those columns"),
+        ("u1 a b c", '{"id": 1, "text": "a b c", "whisper": "a b d"}', '"text" or "whisper" could be'),
+        ('{"id": 1, "text": "a", "sentence": "b"}', "1 a", "could be the reference"),
+        ("u1 a\nu2 b", jsonl({"id": 1, "text": "a"}, {"id": 2, "text": "b", "hyp": "c"}), ":1: no text"),
         ("", "", "is empty"),
         ("a (u1)\nb (u2)\nc\n", "a (u1)\n", "ref.txt:3: no id"),
         ("go { a / b now (u1)\n", "go (u1)\n", "ref.txt:1: a brace is never closed"),
@@ -145,12 +162,13 @@ def test_tables_and_aligned_text(files, run, figures):
         ("utt_{s}{u}", "utterances", 24),
     ],
 )
-def test_speakers_come_from_ids(pattern, resampled, groups, files, figures):
+def test_speakers_come_from_ids(pattern, resampled, groups, files, figures, run):
     ids = [pattern.format(s=s, u=u) for s in range(8) for u in range(3)]
     paths = files(*("".join(f"{name} {text}\n" for name in ids) for text in ("a b", "a b", "a x")))
     (found,) = figures(*paths)["comparisons"]
     assert (found["resampled"], found["groups"], found["difference"]) == (resampled, groups, -0.5)
     assert found["significant"] == (groups > 5)
+    assert ("read from the ids" in run("wer", *paths).stdout) == (resampled == "speakers")
     assert figures(*paths, "--resample", "utterances")["comparisons"][0]["groups"] == 24
 
 

@@ -48,13 +48,9 @@ def test_the_report_gives_the_runs_figures_on_any_number_of_cores(run, corpus, t
     assert "seconds of test" in (tmp_path / "plot.svg").read_text()
 
 
-def test_a_cluster_gives_the_local_report(run, corpus):
-    from distributed import LocalCluster
-
+def test_a_cluster_gives_the_local_report(run, corpus, scheduler):
     flags = ("experiments", "--source", corpus, "--splits", 1)
-    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
-        remote = run(*flags, "--scheduler", cluster.scheduler_address)
-    assert remote.stdout == run(*flags).stdout != ""
+    assert run(*flags, "--scheduler", scheduler).stdout == run(*flags).stdout != ""
 
 
 def test_whole_utterances_rank_as_in_the_handouts_script(corpus):

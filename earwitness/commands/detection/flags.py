@@ -9,6 +9,7 @@ from earwitness.commands import cli
 from earwitness.commands.cli import number
 from earwitness.deception.settings import LEARNING_RATES, MAX_HIDDEN, Settings
 from earwitness.deception.splits import Protocol
+from earwitness.errors import note
 
 _DESCRIPTION = """Train a GRU on a corpus's truth and lie labels, and test it on unseen speakers.
 It models those labels, and is not fit to judge a person."""
@@ -117,7 +118,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _note_unused(names: set[str], when: str) -> None:
     if names:
-        cli.note("%s: no effect with %s", ", ".join(f"--{name}" for name in sorted(names)), when)
+        note(f"{', '.join(f'--{name}' for name in sorted(names))}: no effect with {when}")
 
 
 def protocol(args: argparse.Namespace) -> Protocol:

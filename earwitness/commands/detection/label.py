@@ -13,7 +13,7 @@ from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, load_speaker
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.deception.examples import CLASS_NAMES
 from earwitness.deception.metrics import majority_baseline, probability
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 from earwitness.workers import Workers
 
@@ -32,9 +32,7 @@ def main(args: argparse.Namespace, paths: Sequence[Path], load_model: Callable[[
     utterances = [utterance for utterance, _ in found]
     for each in utterances:
         if not each.features and (rate := audio_info(each.path).rate) < checkpoint.rate:
-            cli.note(
-                "%s: at %d Hz it lacks sounds of the %d Hz training audio", each.path, rate, checkpoint.rate
-            )
+            note(f"{each.path}: at {rate} Hz it lacks sounds of the {checkpoint.rate} Hz training audio")
     read, workers = (
         FeatureReader(checkpoint.rate, len(checkpoint.centre)),
         Workers(args.jobs, None, cli.progress),
@@ -59,7 +57,7 @@ def main(args: argparse.Namespace, paths: Sequence[Path], load_model: Callable[[
     if unseen:
         labels, guesses = np.array(unseen).T
         figures = {"accuracy": np.mean(labels == guesses), "majority_baseline": majority_baseline(labels)}
-    cli.note(CAUTION)
+    note(CAUTION)
     if args.json:
         return cli.print_json({**figures, "test_utterances": len(unseen), "recordings": rows})
     cells = ((row["path"], row["label"], f"{row['lie_probability']:.3f}") for row in rows)

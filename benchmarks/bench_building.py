@@ -37,9 +37,11 @@ def augmenting(folder: Path, minutes: int) -> Iterator[Row]:
         print("AUDIOMENTATIONS_PYTHON is not set, so sox is the only peer", file=sys.stderr)
     name, size = min(peers, key=lambda name: peers[name].seconds), f"{minutes} min, 6 copies"
     others = "; ".join(f"{other}: {peers[other].seconds:.3g} s" for other in peers if other != name)
-    ours = time_command(["-m", "earwitness", "augment", source, "-o", out], before=clear)
+    ours = time_command(["-m", "earwitness", "augment", source, "-o", out, "--snr", 30], before=clear)
     yield Row("`augment` command", size, ours, name, peers[name], others)
-    yield Row("`augment_corpus`", size, time_function(lambda: (clear(), augment_corpus(source, out, Plan()))))
+    yield Row(
+        "`augment_corpus`", size, time_function(lambda: (clear(), augment_corpus(source, out, Plan(snr=30))))
+    )
 
 
 def harvesting(folder: Path, minutes: int) -> Iterator[Row]:

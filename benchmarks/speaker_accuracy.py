@@ -1,7 +1,6 @@
 """The accuracy figures of docs/speakers.md: `python -m benchmarks.speaker_accuracy [PART ...]`. Needs sox."""
 
 import argparse
-import logging
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,11 +23,11 @@ LIBRISPEECH = SHARED / "librispeech"
 # sox effects, so that the tests share no code with the augmenter
 CHANNELS = {
     "clean": "",
-    "reverberant": "reverb 50 50 100",
-    "low-passed, 16 kHz": "sinc -3400",
-    "telephone, 16 kHz": "sinc 300-3400",
-    "telephone, 8 kHz": "sinc 300-3400 rate 8000",
-    "reverberant telephone": "reverb 50 50 100 sinc 300-3400",
+    "light reverberation": "reverb 50 50 100",
+    "distant": "reverb 70 50 100 100 0 6",
+    "low-passed": "sinc -3400",
+    "telephone": "sinc 300-3400 rate 8000",
+    "distant, low-passed": "reverb 70 50 100 100 0 6 sinc -3400",
 }
 
 
@@ -49,7 +48,7 @@ def degraded(corpus: Path, effects: str, out: Path) -> Path:
     def convert(path: Path) -> None:
         target = out / path.parent.name / f"{path.stem}.wav"
         target.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["sox", "-R", "-V1", path, target, "gain", "-n", "-9", *effects.split()], check=True)
+        subprocess.run(["sox", "-R", "-G", "-V1", path, target, *effects.split()], check=True)
 
     list(LOCAL.map(convert, recordings(corpus)))
     return out
@@ -119,14 +118,14 @@ def harder(folder: Path) -> None:
 
 
 def handout_error(enrol: Path) -> Callable[[Path], float]:
-    """The error of the handout's mixtures (M = 8) on a corpus, with audio brought to 16 kHz."""
+    """The error of the handout's mixtures (M = 64) on a corpus, with audio brought to 16 kHz."""
 
     def frames(path: Path) -> np.ndarray:
         return mfcc(*read_audio(path, 16000))
 
     def fit(speaker: Path) -> object:
         paths = [path for path in sorted(speaker.iterdir()) if path.suffix != ".txt"]
-        return handout.train_mixture(np.concatenate([frames(path) for path in paths]), 8, 0.0, 20)
+        return handout.train_mixture(np.concatenate([frames(path) for path in paths]), 64, 0.0, 20)
 
     speakers = sorted(path for path in enrol.iterdir() if path.is_dir())
     mixtures = list(LOCAL.map(fit, speakers))
@@ -142,7 +141,7 @@ def augmented(folder: Path) -> None:
     enrol, tests = an4(folder)
     channels = [degraded(tests, effects, folder / name) for name, effects in CHANNELS.items()]
     rows = []
-    for name, plan in {"plain": None, "augment": Plan(), "augment --speeds 1": Plan(speeds=(1.0,))}.items():
+    for name, plan in {"plain": None, "augmented": Plan()}.items():
         corpus = folder / name if plan else enrol
         if plan:
             augment_corpus(enrol, corpus, plan)
@@ -156,7 +155,6 @@ def main() -> None:
     parts = {part.__name__: part for part in (standard, harder, augmented)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of: {' '.join(parts)}")
-    logging.basicConfig(format="note: %(message)s")
     for name in parser.parse_args().parts:
         with scratch() as folder:
             parts[name](Path(folder))

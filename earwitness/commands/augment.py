@@ -21,6 +21,7 @@ def _parser() -> cli.Parser:
     add("-o", "--output", type=Path, required=True, metavar="OUT", help="a new folder")
     add("--speeds", type=speed, nargs="+", default=Plan.speeds, metavar="X", help="default: 0.9 1 1.1")
     add("--narrowband", type=share, default=Plan.narrowband, metavar="SHARE", help="copies to low-pass (0.5)")
+    add("--snr", type=cli.number(float, -20, 100), metavar="DB", help="add white noise (default none)")
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--rooms",
@@ -31,9 +32,6 @@ def _parser() -> cli.Parser:
         help="impulse responses (default simulated)",
     )
     add("--no-reverb", action="store_true", help="make only the dry copies")
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--snr", type=cli.number(float, -20, 100), default=Plan.snr, metavar="DB", help="of white noise (30)")
-    add("--no-noise", action="store_true", help="add no noise")
     parser.add_seed()
     parser.add_json()
     parser.add_workers()
@@ -43,7 +41,7 @@ def _parser() -> cli.Parser:
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse_args(argv)
     rooms = tuple(room.audio for room in find_recordings(args.rooms) if room.audio)
-    snr = None if args.no_noise else args.snr
+    snr = args.snr
     plan = Plan(tuple(dict.fromkeys(args.speeds)), not args.no_reverb, rooms, args.narrowband, snr, args.seed)
     done = augment_corpus(args.source, args.output, plan, cli.workers(args))
     if args.json:

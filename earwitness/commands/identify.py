@@ -77,7 +77,7 @@ def main(argv: Sequence[str]) -> int:
         raise InputError("the clips' true speakers are not known; give only folders, named as at enrolment")
     evaluated = args.evaluate or args.plot or (labelled and not args.json)
     results = identify_files(voices, list(map(Path, files)), args.false_accept, args.k, cli.workers(args))
-    items, truths, answers = [], [], []
+    items, truths, answers, stored = [], [], [], len(voices.fitted)
     for file, label, result in zip(files, labels, results, strict=True):
         items.append(entry(file, result))
         if not isinstance(result, Answer):
@@ -85,7 +85,7 @@ def main(argv: Sequence[str]) -> int:
         elif evaluated:
             truths.append(label)
             answers.append(result)
-    for band in list(voices.fitted)[1:]:
+    for band in list(voices.fitted)[stored:]:
         note(f"some clips hold only {band}, so they were compared with the voices on that band")
     if args.plot:
         identify_report.plot(args.plot, trials(voices.names, truths, answers))

@@ -30,7 +30,7 @@ class Plan:
     reverb: bool = True
     rooms: tuple[Path, ...] = ()  # impulse responses; rooms are simulated without any
     narrowband: float = 0.5  # share of the copies
-    snr: float | None = 30.0  # dB
+    snr: float | None = None  # dB
     seed: int = 0
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from earwitness.audio.reading import audio_info
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus, load_speaker
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
@@ -53,7 +54,12 @@ def read_speakers(folders: Iterable[str | Path], workers: Workers = LOCAL) -> di
 
 
 def _read_speaker(utterances: Sequence[Utterance]) -> tuple[list[Speech], list[Path]]:
-    speech = {u.audio: replace(read_speech(u.audio), copy=u.index != u.origin) for u in utterances if u.audio}
+    paths, speech = {u.index: u.audio for u in utterances if u.audio}, {}
+    for utterance in utterances:
+        path, copy = paths[utterance.index], utterance.index != utterance.origin
+        # A copy at another speed has another voice, so it is played at its original's.
+        seconds = audio_info(paths[utterance.origin]).seconds if copy and utterance.origin in paths else None
+        speech[path] = replace(read_speech(path, seconds), copy=copy)
     return condense(list(speech.values())), [path for path in speech if not speech[path].frames]
 
 

@@ -16,13 +16,14 @@ import numpy as np
 from earwitness.gmm.adaptation import memberships
 from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.features import features, pieces
-from earwitness.speakers.speech import Band
+from earwitness.speakers.speech import WIDE, Band
 from earwitness.workers import LOCAL, Workers
 
 CLASS_COLUMNS = slice(1, 20)  # the cepstra that decide a frame's class
 TAILS = 15  # Student's degrees of freedom: an odd frame must not favour the broadest voice
 DOUBT = 0.3  # the least likelihood ratio that one frame can give a voice
-CHANNEL = 2  # a microphone moves cepstrum j by about CHANNEL / (j + 1)^1.5, on the scale of one frame
+CHANNEL = 2  # a microphone moves cepstrum j by about CHANNEL / (j + 1)^1.5, or half that on a narrow band
+RIVALS = 4  # the voices next to the best, which a stranger fits about as well
 PIECE = 1000  # rows that are taken to share a microphone
 _BATCH = 32  # pieces scored together; memory is this many, times PIECE, times the voices
 _BLOCK = 256  # frames whose products fit the cache together
@@ -51,7 +52,7 @@ def quadratic_forms(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
 
 
 def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL) -> np.ndarray:
-    """Rows of speech -> (clips, S): a frame's mean log odds of each voice against the average one."""
+    """Rows of speech -> (clips, S): each voice's log odds a frame, less the mean of the RIVALS'."""
     parts = [(clip, piece) for clip, rows in enumerate(clips) for piece in pieces(rows, PIECE)]
     batches = [[piece for _, piece in parts[at : at + _BATCH]] for at in range(0, len(parts), _BATCH)]
     totals, counts = np.zeros((len(clips), len(models.forms))), np.zeros((len(clips), 1))
@@ -59,7 +60,8 @@ def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL)
     for (clip, _), (total, count) in zip(parts, results, strict=True):
         totals[clip] += total
         counts[clip] += count
-    return totals / counts
+    odds = totals / counts
+    return odds - np.sort(odds)[:, -1 - RIVALS : -1].mean(axis=1, keepdims=True)
 
 
 def _evidence(models: Models, batch: Sequence[np.ndarray]) -> list[tuple[np.ndarray, int]]:
@@ -114,9 +116,9 @@ def _offsets(models: Models, members: dict[int, tuple[np.ndarray, np.ndarray]], 
 
     One Newton step, with the background's curvature, so that all voices share one inverse.
     """
-    cepstra = models.channel.shape[1]
+    cepstra, spread = models.channel.shape[1], CHANNEL if models.band == WIDE else CHANNEL / 2
     slopes = np.zeros((clips, len(models.forms) * cepstra), np.float32)
-    curvature = np.diag(np.arange(1, cepstra + 1, dtype=np.float32) ** 3 / CHANNEL**2)
+    curvature = np.diag(np.arange(1, cepstra + 1, dtype=np.float32) ** 3 / spread**2)
     for m, (x, owners) in members.items():
         sums = _by_owner(owners, clips) @ x
         slopes += sums @ _cepstral_rows(models, m).reshape(-1, x.shape[1]).T

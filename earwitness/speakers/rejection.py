@@ -6,7 +6,7 @@ import numpy as np
 
 FALSE_ACCEPT = 0.05
 FALSE_ACCEPT_RANGE = (0.0001, 0.9999)
-TYPICAL = (0.3, 0.3)  # location and scale, as seen on development splits
+TYPICAL = (0.3, 0.35)  # location and scale; set for the false accepts of development splits
 TYPICAL_SPEAKERS = 8  # what TYPICAL counts for. A few speakers say little about strangers.
 USUAL_FRAMES = 200  # of speech, in the clips that calibration tries
 LUCK = 4  # a stranger's high scores grow by this, times the growth of 1 / sqrt(frames)

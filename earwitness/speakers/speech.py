@@ -78,9 +78,10 @@ def _bank() -> np.ndarray:
 _BANK = _bank()
 
 
-def read_speech(path: str | Path) -> Speech:
-    """The speech in an audio file."""
+def read_speech(path: str | Path, seconds: float | None = None) -> Speech:
+    """The speech in an audio file, played so that it lasts `seconds` if those are given."""
     samples, rate = read_audio(path)
+    rate = round(len(samples) / seconds) if seconds else rate
     try:
         return analyse(samples, rate)
     except InputError as error:
@@ -147,4 +148,4 @@ def _band(spectrum: np.ndarray, rate: int) -> Band:
         return WIDE
     if levels[1:3].max() < levels[6:12].mean() - 28:  # under 200 Hz, against 300 to 700 Hz
         return TELEPHONE
-    return NARROW if levels[NARROW.high - 1] > levels[NARROW.high - 4] - 10 else LOW_PASSED
+    return NARROW if levels[NARROW.high - 1] > levels[NARROW.high - 4] - 6 else LOW_PASSED

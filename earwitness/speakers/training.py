@@ -11,12 +11,12 @@ from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.features import count_cepstra, features, thin, warp
 from earwitness.speakers.models import CLASS_COLUMNS, Models, quadratic_forms, score
 from earwitness.speakers.rejection import Strangers, fit_strangers
-from earwitness.speakers.speech import Band, Speech
+from earwitness.speakers.speech import WIDE, Band, Speech
 from earwitness.workers import LOCAL, Workers, one_blas_thread
 
-CLASSES, CLASS_FRAMES, CLASS_UPDATES = 24, 20_000, 8
+CLASS_FRAMES, CLASS_UPDATES = 20_000, 8
 SOFTNESS = 3  # a frame also teaches the classes near its own
-MEAN_FRAMES, COVARIANCE_FRAMES = 30, 150  # what the background counts for, in each class of a voice
+MEAN_FRAMES, COVARIANCE_FRAMES = 720, 150  # what the background counts for: over all classes, and in each
 COHORT = 24  # voices. With fewer speakers, warped ones make up the number.
 WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)
 FOLDS = 4
@@ -42,7 +42,7 @@ def train(
     speakers: Sequence[Sequence[Speech]], band: Band, workers: Workers = LOCAL
 ) -> tuple[Models, Strangers]:
     """Models of each speaker's recordings, then of the cohort; and the scores to expect of strangers."""
-    usable = [[speech for speech in own if speech.band.holds(band)] for own in speakers]
+    usable = [[speech for speech in own if speech.band.holds(band)] or own for own in speakers]
     voices = [np.concatenate([speech.rows for speech in own]) for own in usable]
     for factor in WARPS[: (COHORT - 1) // len(speakers)]:
         voices += [warp(rows, band, factor) for rows in voices[: len(speakers)]]
@@ -67,8 +67,9 @@ def _fit_space(voices: Sequence[np.ndarray], band: Band) -> _Space:
     x = features(np.concatenate([thin(rows, CLASS_FRAMES // len(voices)) for rows in voices]), band)
     centre = x.mean(axis=0)
     frames = Frames((x - centre)[::2, CLASS_COLUMNS])
-    classes = em.fit(frames, em.initial(frames, CLASSES), CLASS_UPDATES, floor=1e-2)
-    spread = np.array([np.diag(x.var(axis=0, dtype=float) + 1e-3)] * CLASSES)
+    count = 24 if band == WIDE else 48  # fewer features leave room for finer classes
+    classes = em.fit(frames, em.initial(frames, count), CLASS_UPDATES, floor=1e-2)
+    spread = np.array([np.diag(x.var(axis=0, dtype=float) + 1e-3)] * count)
     return _Space(band, classes, centre, Mixture(classes.weights, np.zeros(spread.shape[:2]), spread))
 
 
@@ -84,7 +85,7 @@ def _adapt_all(space: _Space, seen: Sequence[np.ndarray], workers: Workers) -> M
 
 
 def _adapt_one(background: Mixture, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return quadratic_forms(adapt(background, seen, MEAN_FRAMES, COVARIANCE_FRAMES))
+    return quadratic_forms(adapt(background, seen, MEAN_FRAMES / len(seen), COVARIANCE_FRAMES))
 
 
 def _trials(recordings: Sequence[Speech], count: int) -> list[np.ndarray]:

@@ -13,15 +13,23 @@ from earwitness.audio.pitch import RATE
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
-from earwitness.speakers.features import DELTAS, count_cepstra, thin
+from earwitness.speakers.features import CEPSTRA, DELTAS, thin
 from earwitness.speakers.models import Models, score
 from earwitness.speakers.rejection import FALSE_ACCEPT, Strangers
-from earwitness.speakers.speech import BANDS, FILTERS, SPOKEN, Band, Speech
+from earwitness.speakers.speech import BANDS, FILTERS, SPOKEN, WIDE, Band, Speech
 from earwitness.speakers.training import train
 from earwitness.workers import LOCAL, Workers
 
 LEAST_SECONDS = 1  # of a speaker's speech
 MOST_ROWS = 24_000  # kept of a speaker: four minutes
+MOST_SPEAKERS = 0.8  # the share that must hold a band. The others must not narrow everyone's.
+_FEATURES = {
+    "rate": RATE,
+    "step_seconds": COURSE.step_seconds,
+    "filters": FILTERS,
+    "cepstra_a_filter": CEPSTRA,
+    "deltas": DELTAS,
+}
 _ARCHIVE = Archive("voices", 1)
 _CLASSES = ("weights", "means", "variances")
 _MODELS = ("centre", "channel", "forms", "peaks")
@@ -64,11 +72,11 @@ class Voices:
         answers, names = [Answer(None, [], None, np.empty(0))] * len(clips), self.names
         bands = {i: clip.band.overlap(self.band) for i, clip in enumerate(clips) if clip.frames}
         for band in sorted(set(bands.values())):
-            if band not in self.fitted:
-                self.fitted[band] = train(list(self.speech.values()), band, workers)
-            models, strangers = self.fitted[band]
             chosen = [i for i in bands if bands[i] == band]
-            scores = score(models, [clips[i].rows for i in chosen], workers)[:, : len(names)]
+            scores, strangers = (
+                self._score([clips[i].rows for i in chosen], band, workers),
+                self.fitted[band][1],
+            )
             for i, row in zip(chosen, scores.astype(np.float32), strict=True):
                 ranking = [(names[j], round(float(row[j]), 4)) for j in np.argsort(-row, kind="stable")[:top]]
                 threshold = round(strangers.threshold(false_accept, clips[i].frames), 4)
@@ -76,42 +84,55 @@ class Voices:
                 answers[i] = Answer(name if best >= threshold else None, ranking, threshold, row)
         return answers
 
+    def fit(self, band: Band, workers: Workers = LOCAL) -> Models:
+        if band not in self.fitted:
+            self.fitted[band] = train(list(self.speech.values()), band, workers)
+        return self.fitted[band][0]
+
+    def _score(self, clips: Sequence[np.ndarray], band: Band, workers: Workers) -> np.ndarray:
+        """(clips, speakers). A speaker who was enrolled on less than `band` is scored on that."""
+        shared = [band.overlap(_widest_band(own)) for own in self.speech.values()]
+        scores = {each: score(self.fit(each, workers), clips, workers) for each in sorted({band, *shared})}
+        return np.column_stack([scores[each][:, speaker] for speaker, each in enumerate(shared)])
+
     def save(self, path: str | Path) -> None:
         """Write a voices file, atomically."""
-        models, strangers = self.fitted[self.band]
         recordings = [speech for own in self.speech.values() for speech in own]
         settings = {
-            "features": _feature_settings(self.band),
+            "features": _FEATURES,
             "speakers": {name: len(own) for name, own in self.speech.items()},
             "band": self.band,
             "false_accept": self.false_accept,
-            "strangers": astuple(strangers),
+            "fitted": [(band, astuple(strangers)) for band, (_, strangers) in self.fitted.items()],
         }
         arrays = {
             "rows": np.concatenate([speech.rows for speech in recordings]),
             "recordings": np.array([(len(speech.rows), *speech.band, speech.copy) for speech in recordings]),
-            **{name: getattr(models.classes, name) for name in _CLASSES},
-            **{name: getattr(models, name) for name in _MODELS},
         }
+        for i, (models, _) in enumerate(self.fitted.values()):
+            arrays |= {f"{name}{i}": getattr(models.classes, name) for name in _CLASSES}
+            arrays |= {f"{name}{i}": getattr(models, name) for name in _MODELS}
         _ARCHIVE.save(path, settings, arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> "Voices":
         with _ARCHIVE.open(path) as (settings, arrays):
             band, table, rows = Band(*settings["band"]), arrays["recordings"], arrays["rows"]
-            if band not in BANDS or settings["features"] != _feature_settings(band):
+            if band not in BANDS or settings["features"] != _FEATURES:
                 raise ValueError("its feature settings are not this release's")
             parts = zip(np.split(rows, table[:-1, 0].cumsum()), table.tolist(), strict=True)
             recordings = (Speech(part, Band(low, high), bool(copy)) for part, (_, low, high, copy) in parts)
             speech = {name: list(islice(recordings, n)) for name, n in dict(settings["speakers"]).items()}
-            classes = Mixture(*(arrays[name] for name in _CLASSES))
-            models = Models(band, classes, *(arrays[name] for name in _MODELS))
+            fitted = {}
+            for i, (edges, strangers) in enumerate(settings["fitted"]):
+                classes = Mixture(*(arrays[f"{name}{i}"] for name in _CLASSES))
+                models = Models(Band(*edges), classes, *(arrays[f"{name}{i}"] for name in _MODELS))
+                score(models, [rows[:50]])  # fails if any shape is wrong
+                fitted[models.band] = models, Strangers(*map(float, strangers))
             sound = rows.dtype == np.uint8 and rows.shape == (table[:, 0].sum(), SPOKEN + 1)
-            if not (sound and 0 < len(speech) <= len(models.forms) and all(speech.values())):
+            if not (sound and 0 < len(speech) <= len(fitted[band][0].forms) and all(speech.values())):
                 raise ValueError("its speakers, speech and models do not agree")
-            score(models, [rows[:50]])  # fails if any shape is wrong
-            strangers = Strangers(*map(float, settings["strangers"]))
-            return cls(speech, band, float(settings["false_accept"]), {band: (models, strangers)})
+            return cls(speech, band, float(settings["false_accept"]), fitted)
 
 
 def enroll(
@@ -128,11 +149,15 @@ def enroll(
                 f"{name}: has {seconds:.1f} s of speech; give {LEAST_SECONDS} s at least, best 15"
             )
     widest = {name: _widest_band(own) for name, own in speech.items()}
-    band = max(widest.values(), key=BANDS.index)
-    if len(set(widest.values())) > 1:
-        narrowest = next(name for name in widest if widest[name] == band)
-        note(f"all speakers are compared on {band}, as {narrowest}'s recordings hold no more")
-    return Voices(speech, band, false_accept, {band: train(list(speech.values()), band, workers)})
+    band = next(b for b in BANDS if np.mean([own.holds(b) for own in widest.values()]) >= MOST_SPEAKERS)
+    voices = Voices(speech, band, false_accept, {})
+    for each in sorted({band, *(band.overlap(own) for own in widest.values())}, key=BANDS.index):
+        voices.fit(each, workers)
+        if len(set(widest.values())) > 1 and each != WIDE:
+            names = ", ".join([name for name in widest if widest[name] == each][:5])
+            who = "all speakers" if each == band else "they"
+            note(f"the recordings of {names} hold only {each}, so {who} are compared on that")
+    return voices
 
 
 def condense(recordings: Sequence[Speech]) -> list[Speech]:
@@ -157,13 +182,3 @@ def _checked(false_accept: float) -> float:
             f"a false-accept rate of {false_accept} is not between 0 and 1; give a share, as 0.01"
         )
     return false_accept
-
-
-def _feature_settings(band: Band) -> dict[str, float]:
-    return {
-        "rate": RATE,
-        "step_seconds": COURSE.step_seconds,
-        "filters": FILTERS,
-        "cepstra": count_cepstra(band),
-        "deltas": DELTAS,
-    }

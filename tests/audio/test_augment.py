@@ -61,7 +61,7 @@ def test_loud_copies_are_scaled_not_clipped():
 
 
 def test_copies_carry_labels_and_stay_with_their_original(run, corpus, tmp_path):
-    assert "36 copies" in run("augment", corpus, "-o", tmp_path / "out").stdout
+    assert "36 copies" in run("augment", corpus, "-o", tmp_path / "out", "--snr", 30).stdout
     speaker = load_corpus(tmp_path / "out")[0]
     lines, read = read_transcripts(speaker), feature_reader([speaker])
     assert len(speaker.utterances) == 21 and len(speaker.systems) == 2
@@ -95,7 +95,7 @@ def test_a_run_stopped_by_a_full_disk_is_finished_by_the_next(run, refused, corp
 
 def test_the_users_impulse_response_is_used(run, corpus, tmp_path):
     soundfile.write(tmp_path / "echo.wav", np.r_[0.5, np.zeros(799), 0.25], 16000)
-    flags = ("--speeds", 1, "--narrowband", 0, "--no-noise", "--rooms", tmp_path / "echo.wav")
+    flags = ("--speeds", 1, "--narrowband", 0, "--rooms", tmp_path / "echo.wav")
     assert "6 copies" in run("augment", corpus, "-o", tmp_path / "out", *flags).stdout
     dry, wet = (soundfile.read(tmp_path / "out/S-1" / name)[0] for name in ("0.flac", "0~aug2.wav"))
     assert np.corrcoef(wet, dry + 0.5 * np.pad(dry, (800, 0))[:-800])[0, 1] > 0.9999

@@ -31,7 +31,7 @@ def trend(name: str, points: Sequence[Point]) -> str:
         f"Accuracy is highest at {name} = {best.setting} ({best.accuracy:.1%})",
         f"and lowest at {worst.setting} ({worst.accuracy:.1%}).",
         below and f"Clearly below the handout's settings: {below}.",
-        above and f"Clearly above them: {above}.",
+        above and f"Clearly above the handout's settings: {above}.",
         "" if below or above else "No setting differs clearly from the handout's.",
     )
 

@@ -36,7 +36,7 @@ def findings(result: Projections) -> Iterator[str]:
     else:
         yield "Every d' tried is clearly worse than no projection."
     if best.setting == result.width:
-        yield "That best d' only rotates the features, which matters because the covariances are diagonal."
+        yield f"d' = {result.width} only rotates the features, but that changes a diagonal mixture."
     yield "PCA keeps the directions in which frames vary most, which need not be where speakers differ."
 
 

@@ -103,7 +103,7 @@ def test_two_speakers_one_at_8_khz_are_told_apart_at_16(run, identify, demo, tmp
         samples = soxr.resample(soundfile.read(path)[0], 16000, 8000)
         written(tmp_path / "Žanis" / f"{path.stem}.wav", samples, 8000)
     result = run("enroll", tmp_path / "Žanis", demo / "enrol/S-1", "-o", tmp_path / "v.npz")
-    assert "as Žanis's recordings hold no more" in result.stderr and "rough guess" in result.stderr
+    assert "recordings of Žanis hold only" in result.stderr and "rough guess" in result.stderr
     answers = identify(demo / "test/S-1", demo / "test/S-3", voices=tmp_path / "v.npz")
     assert [answer["speaker"] for answer in answers] == ["S-1"] * 3 + ["Žanis"] * 3
 

@@ -21,7 +21,6 @@ from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.recogniser import Recogniser
 from earwitness.asr.rescoring import Rescorer
 from earwitness.asr.spellings import learn_spellings
-from earwitness.audio.reading import audio_info
 from earwitness.commands.cli import table
 from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
@@ -115,17 +114,16 @@ def latvian() -> str:
 
 
 def whisper() -> str:
-    """On short clips, since only those have their padding thinned."""
+    """Larger models are slow, so they hear fewer of the clips."""
     corpus, rows = SHARED / "librispeech/enrol", []
-    clips = {name: path for name, path in find_clips([corpus]).items() if audio_info(path).seconds < 10}
-    said = list(map(read_references(corpus).get, clips))
-    for size in ("tiny", "base", "small"):
-        model = f"openai/whisper-{size}"
+    for size, step in (("tiny", 1), ("small", 4)):
+        model, clips = f"openai/whisper-{size}", dict(list(find_clips([corpus]).items())[::step])
+        said = list(map(read_references(corpus).get, clips))
         ours = [clip.text for clip in Recogniser(model).transcribe_all(clips.values())]
         peer = asr_pipeline.transcribe(asr_pipeline.load(model), clips.values(), 1)
         counts = [score(said, texts, normalize="english") for texts in (ours, peer)]
-        rows.append((model, *(f"{each.wer:.2%}" for each in counts)))
-    return table((f"LibriSpeech, {len(clips)} clips, {counts[0].words} words", "WER", "pipeline's"), rows)
+        rows.append((model, counts[0].words, *(f"{each.wer:.2%}" for each in counts)))
+    return table(("LibriSpeech", "words", "WER", "pipeline's"), rows)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.nn.functional import linear
+from torch.nn.functional import linear, scaled_dot_product_attention
 from torch.nn.utils import parametrize
 
 from earwitness.errors import InputError, import_extra
@@ -17,6 +17,7 @@ from earwitness.errors import InputError, import_extra
 # oneDNN makes better use of AVX-512 than the BLAS does, but worse use of AVX2.
 PACKS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 128  # of a layer's input: a hint for oneDNN's layout
+_QUERY_BLOCK = 125  # their scores fit the cache
 
 
 @contextmanager
@@ -66,6 +67,21 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
 
 def fast_linear(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
     return _PackedLinear(weight, bias) if PACKS else partial(linear, weight=weight, bias=bias)
+
+
+def attention_sums(
+    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: Any
+) -> torch.Tensor:
+    """Attention on (1, heads, length, width). For many queries, packed products take half of torch's time."""
+    if not PACKS or mask is not None or queries.shape[2] < _QUERY_BLOCK:
+        return scaled_dot_product_attention(queries, keys, values, mask)
+    sums = torch.empty_like(queries)
+    for asked, key, value, out in zip(queries[0], keys[0], values[0], sums[0], strict=True):
+        match = fast_linear(key.float() * key.shape[1] ** -0.5, None)
+        mix = fast_linear(value.T.float().contiguous(), None)
+        for block, part in zip(asked.float().split(_QUERY_BLOCK), out.split(_QUERY_BLOCK), strict=True):
+            part.copy_(mix(match(block).softmax(-1)))
+    return sums
 
 
 class _PackedLinear(torch.nn.Module):

@@ -1,6 +1,7 @@
 """Whisper, decoded greedily, with word times from its attention.
 
-transformers supplies the layers. Its `generate` is not used, because that always encodes 30 seconds.
+transformers supplies the layers. Its `generate` is not used: it is slow, most of all when it keeps times.
+Every clip is padded to 30 seconds. With less padding, or an estimate of it, Whisper drops or repeats words.
 """
 
 import math
@@ -11,16 +12,38 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import gelu
 
-from earwitness.asr.network import load_network, loading
+from earwitness.asr.network import attention_sums, load_network, loading
 from earwitness.asr.pieces import RATE, Piece, loud_part
 from earwitness.asr.results import Segment, Word
-from earwitness.asr.whisper_encoder import HOP, Encoder, Memory, attend, feed_forward, heads, keys_values
 from earwitness.errors import InputError
 
+HOP = 320  # samples a frame
 _ENGLISH_PRIOR = 4.0  # in log odds: a short English clip is often taken for another language
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, and a mean log probability
 _ENGLISH_ONLY_TOKENS = 51_864
+
+
+Memory = Sequence[torch.Tensor]  # one layer's keys and values, each (1, heads, length, width / heads)
+
+
+def _heads(states: torch.Tensor, attention: Any) -> torch.Tensor:
+    """(length, width) -> (1, heads, length, width / heads)."""
+    return states.view(1, len(states), attention.num_heads, -1).transpose(1, 2)
+
+
+def _keys_values(attention: Any, states: torch.Tensor) -> Memory:
+    return [_heads(linear(states), attention).contiguous() for linear in (attention.k_proj, attention.v_proj)]
+
+
+def _attend(attention: Any, queries: torch.Tensor, memory: Memory, mask: Any = None) -> torch.Tensor:
+    mixed = attention_sums(queries, memory[0], memory[1], mask)
+    return attention.out_proj(mixed[0].transpose(0, 1).flatten(1))
+
+
+def _feed_forward(layer: Any, states: torch.Tensor) -> torch.Tensor:
+    return layer.fc2(gelu(layer.fc1(layer.final_layer_norm(states))))
 
 
 class _Reading:
@@ -39,13 +62,13 @@ class _Reading:
         earlier = torch.ones(len(tokens), new.stop, dtype=torch.bool).tril(new.start)
         for i, layer in enumerate(decoder.layers):
             attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
-            self.keys[i, :, :, new], self.values[i, :, :, new] = keys_values(attention, normed)
+            self.keys[i, :, :, new], self.values[i, :, :, new] = _keys_values(attention, normed)
             past = self.keys[i, :, :, : new.stop], self.values[i, :, :, : new.stop]
-            states = states + attend(attention, heads(attention.q_proj(normed), attention), past, earlier)
+            states = states + _attend(attention, _heads(attention.q_proj(normed), attention), past, earlier)
             attention, normed = layer.encoder_attn, layer.encoder_attn_layer_norm(states)
-            self.queries[i, :, :, new] = queries = heads(attention.q_proj(normed), attention)
-            states = states + attend(attention, queries, self.audio[i])
-            states = states + feed_forward(layer, states)
+            self.queries[i, :, :, new] = queries = _heads(attention.q_proj(normed), attention)
+            states = states + _attend(attention, queries, self.audio[i])
+            states = states + _feed_forward(layer, states)
         return self.network.proj_out(decoder.layer_norm(states[-1:]))[0].float().log_softmax(0)
 
     def attention(self, pairs: Sequence[Sequence[int]], rows: slice, frames: int) -> np.ndarray:
@@ -81,9 +104,8 @@ class WhisperModel:
     def __init__(self, name: str, exact: bool) -> None:
         with loading(name) as transformers:
             self.network = load_network(transformers.WhisperForConditionalGeneration, name, exact)
-            extractor = transformers.WhisperFeatureExtractor.from_pretrained(name)
+            self.extractor = transformers.WhisperFeatureExtractor.from_pretrained(name)
             self.tokenizer = transformers.WhisperTokenizer.from_pretrained(name)
-        self.encoder = Encoder(self.network.model, extractor)
         config, settings = self.network.config, self.network.generation_config
         self._id = self.tokenizer.convert_tokens_to_ids
         self._end = self._id("<|endoftext|>")
@@ -100,10 +122,24 @@ class WhisperModel:
         if code not in (None, "en") and self._id(f"<|{code}|>") not in (self._languages or ()):
             raise InputError(f"this Whisper model has no language {code!r}; give a code such as en, de or lv")
 
+    def hear(self, samples: np.ndarray) -> list[Memory]:
+        """What each layer of the decoder attends to."""
+        encoder, readers = self.network.model.encoder, self.network.model.decoder.layers
+        mels = self.extractor(samples, sampling_rate=RATE, return_tensors="pt").input_features
+        states = gelu(encoder.conv2(gelu(encoder.conv1(mels.to(encoder.dtype)))))[0].T
+        states = encoder.embed_positions.weight + states
+        for layer in encoder.layers:
+            attention, normed = layer.self_attn, layer.self_attn_layer_norm(states)
+            queries = _heads(attention.q_proj(normed), attention)
+            states = states + _attend(attention, queries, _keys_values(attention, normed))
+            states = states + _feed_forward(layer, states)
+        states = encoder.layer_norm(states)
+        return [_keys_values(layer.encoder_attn, states) for layer in readers]
+
     def recognise(self, piece: Piece, language: str | None) -> Segment:
         samples = piece.samples[piece.own]
         frames = math.ceil(len(samples) / HOP)
-        reading = _Reading(self.network, self.encoder.hear(samples))
+        reading = _Reading(self.network, self.hear(samples))
         first = reading.read([self._id("<|startoftranscript|>")])
         prompt = [*self._task(first, language), self._id("<|notimestamps|>")]
         room = min(20 + frames // 2, self.network.config.max_target_positions - 8)  # 25 tokens a second

@@ -114,10 +114,8 @@ def test_whisper_hears_and_writes_what_transformers_does():
         whole = original.model.encoder(**inputs)
         tokens = original.generate(encoder_outputs=whole, language="en")
         keys = original.model.decoder.layers[0].encoder_attn.k_proj(whole.last_hidden_state[0])
-        ours = recogniser.load()[0].encoder.hear(clip("slow"))[0][0][0].transpose(0, 1).flatten(1)
-    assert (ours - keys)[:400].norm() < 0.02 * keys[
-        :400
-    ].norm()  # over the speech, despite the thinned padding
+        ours = recogniser.load()[0].hear(clip("slow"))[0][0][0].transpose(0, 1).flatten(1)
+    torch.testing.assert_close(ours, keys, atol=2e-3, rtol=1e-3)
     expected = processor.decode(tokens[0], skip_special_tokens=True).strip()
     assert recogniser.transcribe(SAMPLES / "slow.flac").text == expected
 

@@ -103,6 +103,7 @@ class Workers:
 
 @contextmanager
 def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
+    bytes(30 << 20)  # once glibc has freed so much, it keeps pages that each task would fault in again
     pool, patient = ThreadPoolExecutor(jobs), True
     try:
         yield pool, jobs

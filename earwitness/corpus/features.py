@@ -105,19 +105,19 @@ def _lowest(rates: Mapping[Path, int]) -> int:
 def _array_file(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError, MemoryError, OverflowError) as error:
         raise InputError(
             f"{path}: pickled, truncated or not a NumPy array; save a float array with numpy.save"
         ) from error
 
 
 def read_features(path: Path) -> np.ndarray:
-    with _array_file(path):  # mapping it checks the declared size against the file's
-        stored = np.lib.format.open_memmap(path, "r")
+    with _array_file(path), path.open("rb") as stream:
+        stored = np.lib.format.read_array(stream, allow_pickle=False)
     if stored.ndim != 2 or stored.dtype.kind not in "fiu" or not stored.size:
         raise InputError(f"{path}: holds {stored.dtype} of shape {stored.shape}; save frames x 13 floats")
     with np.errstate(over="ignore"):
-        frames = np.array(stored, np.float32, order="C")
+        frames = np.asarray(stored, np.float32, order="C")
     if not -MAX_VALUE < frames.min() <= frames.max() < MAX_VALUE:
         frame = np.flatnonzero(~(np.abs(frames) < MAX_VALUE).all(axis=1))[0]
         raise InputError(

@@ -1,12 +1,17 @@
 """The only EM loop, and where it starts."""
 
+from __future__ import annotations
+
 from itertools import count, takewhile
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.gmm.frames import Frames
 from earwitness.gmm.mixture import Mixture, Statistics
+
+if TYPE_CHECKING:
+    from earwitness.gmm.frames import Frames
 
 MAX_COMPONENTS = 4096
 FLOOR = 1e-6  # the least variance, as a share of its column's

@@ -56,7 +56,7 @@ class Frames:
         batches = []
         for _, group in groupby(mixtures, lambda mixture: mixture.variances.shape):
             alike = list(group)
-            step = max(1, 2 * _PART // (max(len(self), 512) * alike[0].variances.size))
+            step = max(1, _PART // (max(len(self), 512) * alike[0].variances.size))
             batches += [alike[start : start + step] for start in range(0, len(alike), step)]
         return np.concatenate(spread(self._score, batches))
 

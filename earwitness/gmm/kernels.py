@@ -12,7 +12,8 @@ from earwitness.jit import kernel
 from earwitness.simd import LANES, exp2, load, maximum, splat, store, total
 
 TILE = 4 * LANES  # frames that one pass holds in registers
-BLOCK = 4 * TILE  # frames summed in float32, before the sum moves to float64
+BLOCK = 4 * TILE  # frames whose densities stay in the cache
+_RUN = 8  # blocks summed in float32 lanes, before the sums move to float64
 _FAINT = -60.0  # log2 of the smallest relative density; products of fainter ones are slow denormals
 
 # slope (M, d), shift (M, d) and peak (M,): see `_joint`.
@@ -119,18 +120,19 @@ def _log_total(top: np.ndarray, mass: np.ndarray, real: int) -> float:
 
 @kernel
 def _moments(
-    x: np.ndarray, end: int, density: np.ndarray, weight: np.ndarray, mean: np.ndarray, sums: np.ndarray
+    x: np.ndarray, end: int, density: np.ndarray, weight: np.ndarray, mean: np.ndarray, lanes: np.ndarray
 ) -> None:
-    """Add each component's posterior count, and its two moments about `mean`, to sums (M, 3, d)."""
+    """Add each component's posterior count, and its two moments about `mean`, to lanes (M, 3, d, LANES)."""
     M, d = mean.shape
     for m in range(M):
         row = m * BLOCK
-        count = splat(0)
+        at = m * 3 * d * LANES
+        count = load(lanes, at)
         for t in range(0, end, LANES):
             posterior = load(density, row + t) * load(weight, t)
             store(density, row + t, posterior)
             count += posterior
-        sums[m, 0, 0] += total(count)
+        store(lanes, at, count)
         for j in range(d):
             centre = splat(mean[m, j])
             f0 = f1 = s0 = s1 = splat(0)
@@ -138,8 +140,9 @@ def _moments(
                 z0, z1 = load(x, j * BLOCK + t) - centre, load(x, j * BLOCK + t + LANES) - centre
                 w0, w1 = load(density, row + t) * z0, load(density, row + t + LANES) * z1
                 f0, f1, s0, s1 = f0 + w0, f1 + w1, s0 + w0 * z0, s1 + w1 * z1
-            sums[m, 1, j] += total(f0 + f1)
-            sums[m, 2, j] += total(s0 + s1)
+            first, second = at + (d + j) * LANES, at + (2 * d + j) * LANES
+            store(lanes, first, load(lanes, first) + (f0 + f1))
+            store(lanes, second, load(lanes, second) + (s0 + s1))
 
 
 @kernel
@@ -148,7 +151,8 @@ def expect(blocks: np.ndarray, count: int, terms: Terms, mean: np.ndarray, sums:
     slope, shift, peak = terms
     M = len(peak)
     joint, top, mass = _aligned(M * BLOCK), _aligned(BLOCK), _aligned(BLOCK)
-    likelihood = 0.0
+    likelihood, lanes, flat = 0.0, _aligned(sums.size * LANES), sums.reshape(-1)
+    lanes[:] = 0
     for b in range(len(blocks)):
         real = min(BLOCK, count - b * BLOCK)
         end = -(-real // TILE) * TILE
@@ -159,7 +163,11 @@ def expect(blocks: np.ndarray, count: int, terms: Terms, mean: np.ndarray, sums:
             for t in range(0, end, LANES):
                 store(mass, t, splat(1) / load(mass, t))
             mass[real:] = 0
-            _moments(blocks[b], end, joint, mass, mean, sums)
+            _moments(blocks[b], end, joint, mass, mean, lanes)
+        if b % _RUN == _RUN - 1 or b == len(blocks) - 1:
+            for i in range(len(flat)):
+                flat[i] += total(load(lanes, i * LANES))
+                store(lanes, i * LANES, splat(0))
     return likelihood
 
 

@@ -11,7 +11,6 @@ from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import Speaker, Utterance
 from earwitness.errors import InputError, note
 from earwitness.gmm import em
-from earwitness.gmm.frames import Frames
 from earwitness.gmm.mixture import Mixture
 
 
@@ -26,12 +25,16 @@ class Split:
 
 def train_mixture(features: np.ndarray, M: int, epsilon: float, max_iter: int, seed: int = 0) -> Mixture:
     """Algorithm 1 as printed, so at most `max_iter + 1` updates, on the frames that hold sound."""
+    from earwitness.gmm.frames import Frames  # numba loads slowly, so not for --help or a bad flag
+
     frames = Frames(audible(features, M))
     return em.fit(frames, em.initial(frames, M, seed), max_iter + 1, epsilon)
 
 
 def log_likelihoods(features: np.ndarray, mixtures: Sequence[Mixture]) -> np.ndarray:
     """Eq. 3 under each mixture, over the frames that hold sound."""
+    from earwitness.gmm.frames import Frames
+
     return Frames(audible(features, 1)).log_likelihoods(mixtures)
 
 

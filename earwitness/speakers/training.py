@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from earwitness.gmm import em
 from earwitness.gmm.adaptation import adapt, memberships, moments
 from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.features import count_cepstra, features, thin, warp
@@ -61,8 +62,7 @@ def train(
 
 
 def _fit_space(voices: Sequence[np.ndarray], band: Band) -> _Space:
-    from earwitness.gmm import em  # numba is slow to load, and `identify` seldom needs it
-    from earwitness.gmm.frames import Frames
+    from earwitness.gmm.frames import Frames  # numba is slow to load, and `identify` seldom needs it
 
     x = features(np.concatenate([thin(rows, CLASS_FRAMES // len(voices)) for rows in voices]), band)
     centre = x.mean(axis=0)

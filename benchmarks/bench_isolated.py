@@ -32,8 +32,8 @@ def write_variant(source: Path, path: Path, rng: np.random.Generator) -> None:
 
 
 def timed(function: Callable[[], Any]) -> tuple[Timing, Any]:
-    results = []
-    return time_function(lambda: results.append(function()), 3), results[-1]
+    result = function()  # librosa compiles on its first call
+    return time_function(function, 3), result
 
 
 def knn_rows(size: str, folder: Path) -> Iterator[Row]:

@@ -5,13 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 import webencodings
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 
+# The last few are audio that libsndfile cannot read: better refused than passed over.
+AUDIO_SUFFIXES = frozenset(
+    ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .wv1 .wv2 .aif .aiff .aifc .au .snd .caf .w64 "
+    ".rf64 .voc .sf .ircam .m4a .aac .wma .amr .webm .mp4".split()
+)
 _CHUNK_BYTES = 1 << 18
 _LITTER = ("__MACOSX", "__pycache__")
 
@@ -19,7 +25,7 @@ _LITTER = ("__MACOSX", "__pycache__")
 def decode_lines(stream: BinaryIO, name: object) -> Iterator[str]:
     """Stream lines without their ends. Text is UTF-8, unless a byte-order mark says UTF-16."""
     remedy = "save it as plain text in UTF-8"
-    count, rest = 0, ""
+    done, rest = 0, ""
     try:
         chunks, _ = webencodings.iter_decode(iter(partial(stream.read, _CHUNK_BYTES), b""), "utf-8", "strict")
         for chunk in chunks:
@@ -30,10 +36,10 @@ def decode_lines(stream: BinaryIO, name: object) -> Iterator[str]:
             body = text.removesuffix("\r")
             *lines, rest = body.replace("\r\n", "\n").replace("\r", "\n").split("\n")
             rest += text[len(body) :]
-            count += len(lines)
+            done += len(lines)
             yield from lines
     except UnicodeDecodeError as error:
-        line = count + error.object.count(b"\n", 0, error.start) + 1
+        line = done + error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}:{line}: not valid {error.encoding.upper()}; {remedy}") from error
     if rest:
         yield rest.removesuffix("\r")
@@ -64,21 +70,38 @@ def bundled(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
-def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any long work, an output that cannot be written or is one of the inputs."""
-    path = Path(path)
+def _check_target(path: Path) -> None:
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; create it first")
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is not an ordinary file; name a file to write")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path}: is also an input; choose another name for the output")
+
+
+def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any long work, a report or model that cannot be written or would replace an input."""
+    _check_target(path := Path(path))
+    if path.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
+        raise InputError(f"{path}: is a recording's name; choose another for the output")
+    for other in filter(Path.exists, map(Path, inputs)) if path.exists() else ():
+        in_corpus = path.name.lower().startswith("transcripts.") and path.resolve().is_relative_to(
+            other.resolve()
+        )
+        if in_corpus or path.samefile(other):
+            raise InputError(f"{path}: is also an input; choose another name for the output")
+
+
+def back_up(path: Path, why: str) -> None:
+    """Copy a file that is about to be replaced to `NAME.~1~`, or to the next free number."""
+    import shutil
+
+    names = (path.with_name(f"{path.name}.~{number}~") for number in count(1))
+    note(f"{path} {why}, so it is kept as {shutil.copy2(path, next(n for n in names if not n.exists()))}")
 
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
     """A binary stream that replaces `path` only if the block ends without an error."""
-    check_output(path)
+    _check_target(Path(path))
     target = Path(path).resolve()
     draft = target.with_name(f".{os.urandom(6).hex()}.part")
     try:

@@ -9,9 +9,12 @@ import torch
 from earwitness.asr.convolutions import speed_up
 from earwitness.asr.decoding import Decoder, path_words
 from earwitness.asr.network import load_network, loading
-from earwitness.asr.pieces import RATE, Piece
+from earwitness.asr.pieces import RATE, Piece, stretches
 from earwitness.asr.results import Segment
+from earwitness.asr.tree import SPACE
 from earwitness.errors import InputError
+
+_LEAST = 1e-30  # probability
 
 
 class CtcModel:
@@ -22,6 +25,7 @@ class CtcModel:
             tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
         if self.extractor.sampling_rate != RATE:
             raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
+        self._hop = getattr(self.network.config, "inputs_to_logits_ratio", 320)  # samples a frame
         speed_up(self.network.base_model)
         labels = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
         spelt = [_symbol(label, tokenizer) for label in labels]
@@ -29,7 +33,20 @@ class CtcModel:
         self._fold = torch.tensor([self.alphabet.index(symbol) for symbol in spelt])
 
     def log_probs(self, samples: np.ndarray) -> np.ndarray:
-        """(frames, symbols of the alphabet), in natural logs."""
+        """(frames, symbols of the alphabet), in natural logs.
+
+        The network normalises over time, so long silences garble words. It is spared them: they are spaces.
+        """
+        parts = {part.start: self._log_probs(samples[part]) for part in stretches(samples)}
+        firsts = [round(start / self._hop) for start in parts]
+        count = max(firsts[-1] + len([*parts.values()][-1]), len(samples) // self._hop - 1)
+        whole = np.full((count, len(self.alphabet)), np.log(_LEAST), np.float32)
+        whole[:, SPACE] = 0
+        for first, frames in zip(firsts, parts.values(), strict=True):
+            whole[first : first + len(frames)] = frames
+        return whole
+
+    def _log_probs(self, samples: np.ndarray) -> np.ndarray:
         inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")
         probs = (
             self.network(inputs[self.network.main_input_name].to(self.network.dtype))
@@ -38,7 +55,7 @@ class CtcModel:
             .softmax(-1)
         )
         folded = probs.new_zeros(len(self.alphabet), len(probs)).index_add_(0, self._fold, probs.T)
-        return folded.T.clamp(min=1e-30).log().float().contiguous().numpy()
+        return folded.T.clamp(min=_LEAST).log().float().contiguous().numpy()
 
     def recognise(self, piece: Piece, decoder: Decoder | None) -> Segment:
         log_probs = self.log_probs(piece.samples)

@@ -16,6 +16,7 @@ _SMOOTHED_FRAMES = 10
 _STEADY_DB = 7  # noise changes a band's share by 3 to 6 dB; speech in noise as loud as itself, by 9 or more
 _WORD_FRAMES = 40  # a shorter sound may be one vowel, so it need change less
 _FAINT_DB = 25
+_BLOCK, _LONG_SILENCE = RATE // 2, 4  # samples; blocks
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,16 @@ def is_steady(samples: np.ndarray) -> bool:
     shapes = 10 * np.log10(bands[heard] / totals[heard, None] + 1e-5)
     change = np.ptp(shapes - shapes.mean(axis=1, keepdims=True), axis=0).max()
     return bool(change < _STEADY_DB * min(1, len(shapes) / _WORD_FRAMES))
+
+
+def stretches(samples: np.ndarray) -> list[slice]:
+    """The parts of a piece that are left when long silences are cut down to half a second beside sound."""
+    blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
+    powers = np.array([np.diff(block, prepend=block[0]).var() for block in blocks])
+    heard = [power >= powers.max() / 100 or not is_steady(b) for b, power in zip(blocks, powers, strict=True)]
+    sounds = np.flatnonzero(heard)
+    runs = np.split(sounds, np.flatnonzero(np.diff(sounds) > _LONG_SILENCE) + 1)
+    return [slice(max(run[0] - 1, 0) * _BLOCK, (run[-1] + 2) * _BLOCK) for run in runs]
 
 
 def loud_part(samples: np.ndarray, start: int, stop: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from earwitness.asr.decoding import Search
 from earwitness.asr.nbest import Lists
 from earwitness.language.ngrams import NgramModel
 from earwitness.language.perplexity import Scorer
@@ -51,7 +52,7 @@ class Rescorer:
         return {name: self._text(name, self._choices(name, weights)[0]) for name in self.lists}
 
     def tune(self, references: Mapping[str, str], words: Normalizer) -> Tuning:
-        """The point of a grid with the fewest errors on the clips that have references."""
+        """Of the grid's points with the fewest errors on the references, the one nearest the defaults."""
         grid = list(product(_Z, _Q))
         weights = np.array([(1, z, math.log(q)) for z, q in grid])
         errors, before, total = np.zeros(len(grid), int), 0, 0
@@ -64,8 +65,7 @@ class Rescorer:
             }
             errors += list(map(cost.__getitem__, choices))
             before, total = before + cost[first], total + len(said)
-        # Of equal points, take the one whose neighbours do best: the middle of a plateau.
-        padded = np.pad(errors.reshape(len(_Z), len(_Q)), 2, constant_values=errors.max())
-        around = np.lib.stride_tricks.sliding_window_view(padded, (5, 5)).sum(axis=(2, 3))
-        best = np.lexsort([around.ravel(), errors])[0]
+        # A short reference leaves many points equal, and most of those are bad on other speech.
+        distances = (((weights[:, 1:] - (Search.z, math.log(Search.q))) * (5, 1)) ** 2).sum(axis=1)
+        best = np.lexsort([distances, errors])[0]
         return Tuning(float(grid[best][0]), grid[best][1], total, before, int(errors[best]))

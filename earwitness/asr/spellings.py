@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note
 from earwitness.files import read_lines
 from earwitness.scoring.alignment import align
 
@@ -73,4 +73,6 @@ def read_spellings(path: str | Path) -> Spellings:
                     "and letters, as in: oh 0.6 o"
                 ) from None
             spellings[fields[0]]["".join(fields[2:])] = share
+    if not spellings:
+        note(f"{path}: holds no spellings")
     return dict(spellings)

@@ -82,7 +82,9 @@ def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np
             raise InputError(f"{path}: holds NaN or infinite samples; export it again")
         count += len(block)
         if channel is None and sound.channels > 1:
-            yield sum(block.T[1:], block[:, 0]) / sound.channels
+            mix = sum(block.T[1:], block[:, 0]) / sound.channels
+            cancels = 100 * sound.channels * np.vdot(mix, mix) < np.vdot(block, block)  # a reversed wire
+            yield np.ascontiguousarray(block[:, 0]) if cancels else mix
         else:
             yield np.ascontiguousarray(block[:, channel or 0])
         if count == sound.frames:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from earwitness.commands import cli
 from earwitness.errors import InputError, note
-from earwitness.files import check_output
+from earwitness.files import back_up, check_output
 from earwitness.speakers.folders import read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT, FALSE_ACCEPT_RANGE, TYPICAL_SPEAKERS
 from earwitness.speakers.voices import Voices, enroll
@@ -36,10 +36,18 @@ def parser() -> cli.Parser:
     return flags
 
 
+def _names(path: Path) -> set[str | None]:
+    """Who is in a file. None stands for whatever an unreadable one holds."""
+    try:
+        return set(Voices.load(path).names)
+    except InputError:
+        return {None} if path.stat().st_size else set()
+
+
 def main(argv: Sequence[str]) -> None:
     args = parser().parse_args(argv)
     check_output(args.output)
-    if args.output.suffix.lower() != ".npz":  # so it is never one of the recordings
+    if args.output.suffix.lower() != ".npz":
         raise InputError(f"{args.output}: not the name of a voices file; end it with .npz")
     if args.add and not args.output.exists():
         raise InputError(f"{args.output}: there is no file to add to; check the path, or leave out --add")
@@ -50,6 +58,8 @@ def main(argv: Sequence[str]) -> None:
     false_accept = args.false_accept or (old.false_accept if old else FALSE_ACCEPT)
     del old  # its models are as large as the new ones
     voices = enroll(speech, false_accept, Workers(args.jobs, progress=cli.progress))
+    if not args.add and args.output.exists() and not _names(args.output) <= set(voices.names):
+        back_up(args.output, "held other voices (--add extends a file)")
     voices.save(args.output)
     if len(voices.names) < TYPICAL_SPEAKERS:
         note("few speakers say little about strangers, so the false-accept rate is a rough guess")

@@ -12,8 +12,8 @@ from earwitness.commands import cli
 from earwitness.errors import InputError, note
 from earwitness.files import check_output, read_lines, write_text
 from earwitness.language import kneser_ney, subwords
-from earwitness.language.arpa import read_arpa, write_arpa
-from earwitness.language.cleaning import Cleaner, guess_language
+from earwitness.language.arpa import is_replaceable, read_arpa, write_arpa
+from earwitness.language.cleaning import Cleaner, guess_language, is_unsure
 from earwitness.language.ngrams import MAX_ORDER
 
 _TEXT = "a sentence a line; or a corpus, for its references"
@@ -57,7 +57,11 @@ def _lines(paths: Iterable[Path]) -> Iterator[str]:
         if path.is_dir() or _is_reference(path):
             from earwitness.asr.clips import read_references
 
-            yield from read_references(path).values()
+            if not (references := read_references(path)):
+                raise InputError(
+                    f"{path}: has no transcripts.txt with text; give a corpus, or the text files"
+                )
+            yield from references.values()
         else:
             yield from read_lines(path)
 
@@ -76,6 +80,8 @@ def _cleaned(args: argparse.Namespace) -> tuple[dict[str, Any], Cleaner, Iterato
     lines = _lines(args.text)
     head = list(islice(lines, 300))
     language = args.language or guess_language(head)
+    if language == "en" and not (args.language or args.raw) and is_unsure(head):
+        note("too short to tell its language, so figures are spelt in English; --language sets another")
     settings: dict[str, Any] = {} if language == "en" else {"language": language}
     settings = {"raw": True} if args.raw else settings
     cleaner, known = Cleaner(settings), None
@@ -114,6 +120,8 @@ def _train(argv: Sequence[str]) -> None:
     if args.vocabulary and args.subwords:
         parser.error("--subwords already limits the vocabulary, so leave out --vocabulary")
     check_output(args.output, filter(None, [*args.text, args.adapt, args.word_list]))
+    if args.output.exists() and not is_replaceable(args.output):
+        raise InputError(f"{args.output}: exists, and is not a language model; choose another name")
     settings, cleaner, sentences = _cleaned(args)
     in_domain = _filled(cleaner.sentences(_lines([args.adapt])), args.adapt) if args.adapt else None
     options: dict[str, Any] = {"in_domain": in_domain, "weight": args.weight, "prune": args.prune}

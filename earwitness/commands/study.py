@@ -10,7 +10,7 @@ from typing import Any
 from earwitness.commands import cli
 from earwitness.commands.plotting import check_plot
 from earwitness.corpus.layout import default_root
-from earwitness.files import bundled, check_output, write_text
+from earwitness.files import back_up, bundled, check_output, write_text
 from earwitness.speakers.splits import CUT, TRAIN, Design, design
 from earwitness.speakers.studies import Point, Summary
 
@@ -53,6 +53,8 @@ def prepare(args: argparse.Namespace) -> Design:
 def deliver(args: argparse.Namespace, result: Summary, sections: Sequence[str]) -> None:
     """Write the report, and print it or its figures."""
     text = "\n\n".join(sections)
+    if args.output.exists() and args.output.read_bytes().strip() not in (b"", text.encode()):
+        back_up(args.output, "held other text")  # a student's own answers, perhaps
     write_text(args.output, text + "\n")
     if args.json:
         cli.print_json(asdict(result))

@@ -7,16 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earwitness.errors import InputError, note
-from earwitness.files import bundled, list_folder
+from earwitness.files import AUDIO_SUFFIXES, bundled, list_folder
 
 COURSE_FOLDER = Path("/u/cs401/A3/data")
 FEATURE_SUFFIX = ".mfcc.npy"
 COPY_MARK = "~aug"  # `3~aug1` is a copy of utterance `3`
-# The last few are audio that libsndfile cannot read: better refused than passed over.
-AUDIO_SUFFIXES = frozenset(
-    ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .wv1 .wv2 .aif .aiff .aifc .au .snd .caf .w64 "
-    ".rf64 .voc .sf .ircam .m4a .aac .wma .amr .webm .mp4".split()
-)
 _TRANSCRIPT = re.compile(r"transcripts(?:\.(.+?))??(?:\.txt)+", re.IGNORECASE)  # Notepad may double .txt
 
 

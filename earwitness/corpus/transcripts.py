@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from earwitness.corpus.layout import AUDIO_SUFFIXES, COPY_MARK, Speaker, as_index
+from earwitness.corpus.layout import COPY_MARK, Speaker, as_index
 from earwitness.errors import InputError, note
-from earwitness.files import read_lines, write_text
+from earwitness.files import AUDIO_SUFFIXES, read_lines, write_text
 
 CLASSES = {"T": 0, "LU": 1, "LD": 1}
 _LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(T|LU|LD)/[HE]+:?)")

@@ -34,6 +34,14 @@ def write_arpa(path: str | Path, model: NgramModel) -> None:
         stream.writelines(text.encode() for text in _texts(model))
 
 
+def is_replaceable(path: Path) -> bool:
+    """Whether a file is empty or seems to be a model, rather than a text."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+    zipped = head.startswith(b"\x1f\x8b") and path.suffixes[-2:-1] != [".txt"]
+    return not head or zipped or head.startswith(_COMMENT.encode()) or b"\\data\\" in head
+
+
 def _texts(model: NgramModel) -> Iterator[str]:
     if model.settings:
         yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n"

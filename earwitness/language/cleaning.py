@@ -31,6 +31,12 @@ def guess_language(lines: Iterable[str]) -> str:
     return FOREIGN if lacks_english or foreign > max(english, _FOREIGN_SHARE * len(words)) else "en"
 
 
+def is_unsure(lines: Iterable[str]) -> bool:
+    """Whether a text has figures to spell, and nothing to show that it is English."""
+    text = " ".join(lines)
+    return bool(_DIGIT.search(text)) and _ENGLISH.isdisjoint(headwords(None)(text))
+
+
 class Cleaner:
     """Lower-cases, tokenises, spells English numbers, and drops tokens that still hold digits or symbols.
 

@@ -136,14 +136,14 @@ def parse_choices(text: str, where: str) -> str | Choices:
     return groups[0][0]
 
 
-def texts_by_id(records: list[Record], path: Path) -> dict[str, str]:
+def texts_by_id(records: list[Record], path: Path, hint: str = "") -> dict[str, str]:
     texts = {record[0]: record[2] for record in records}
     if len(texts) < len(records):
         first: dict[str, int] = {}
         name, number, *_ = next(record for record in records if first.setdefault(*record[:2]) != record[1])
         raise InputError(
             f"{path}:{number}: duplicate id {name[:60]!r}, first on line {first[name]}; "
-            "give each utterance its own, or use --format lines if there are no ids"
+            f"give each utterance its own{hint}"
         )
     return texts
 

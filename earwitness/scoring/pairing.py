@@ -145,7 +145,7 @@ class Transcripts:
         ids = [record[0] for record in reference]
         texts = []
         for records, path, found in zip([reference, *hypotheses], self.paths, self.formats, strict=True):
-            known: Mapping[str, Text] = formats.texts_by_id(records, path)
+            known: Mapping[str, Text] = formats.texts_by_id(records, path, ", or use --format lines")
             if found == "trn":
                 known = {r[0]: formats.parse_choices(r[2], f"{path}:{r[1]}") for r in records}
             texts.append([known.get(name, "") for name in ids])

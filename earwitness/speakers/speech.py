@@ -132,7 +132,7 @@ def _spoken(levels: np.ndarray) -> np.ndarray:
 def _is_voice(power: np.ndarray, voicing: np.ndarray) -> bool:
     """Speech has harmonics (noise has none), a broad spectrum (unlike a beep), and changes (unlike hum)."""
     spectrum = power.mean(axis=0)
-    harmonic = np.sort(voicing)[-max(3, len(voicing) // 20)] > 0.2
+    harmonic = np.sort(voicing)[-max(3, len(voicing) // 20)] > 0.19
     broad = (spectrum > 1e-3 * spectrum.max()).sum() > 16
     runs = power[: len(power) // 4 * 4].reshape(-1, 4, len(spectrum)).mean(axis=1)  # of 40 ms
     shapes = np.log(runs + 1e-3 * spectrum.mean() + 1e-30)

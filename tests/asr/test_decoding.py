@@ -137,6 +137,7 @@ def test_rescoring_follows_z_and_tuning_finds_the_range_that_works(run, lists, t
     assert run(*lists, "--z", 5).stdout == "a black cat\nb deep cut cut\nc\n"
     tuned = json.loads(run(*lists, "--reference", tmp_path / "said.txt", "--json").stdout)
     assert (tuned["wer_before"], tuned["wer"]) == (0.2, 0)
+    assert tuned["q"] == pytest.approx(Search.q, rel=0.1)  # these lists say nothing of q
     assert (
         run(*lists, "--tune", lists[1], "--reference", tmp_path / "said.txt").stdout
         == "a black cat\nb deep cat cut\nc\n"

@@ -245,7 +245,7 @@ def test_bad_settings_get_one_line(refused, tmp_path, monkeypatch):
     assert "no language 'xx'" in refused("transcribe", WORD, "--model", TINY, "--language", "xx")
     assert "--nbest needs --lm" in refused("transcribe", WORD, "--nbest", 3)
     shutil.copy(WORD, "own.flac")
-    assert "also an input" in refused("transcribe", "own.flac", "-o", "own.flac")
+    assert "recording's name" in refused("transcribe", "own.flac", "-o", "own.flac")
     assert "cannot load this model" in refused("transcribe", WORD, "--model", tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert 'pip install ".[asr]"' in refused("transcribe", WORD, "--model", "any")
@@ -260,3 +260,22 @@ def test_an4_is_recognised_better_with_its_own_language_model(run, shared):
     ]
     greedy, searched = (float(re.search(r"Overall: WER ([\d.]+)", report)[1]) for report in reports)
     assert searched < greedy / 2
+
+
+def test_long_silences_do_not_garble_a_ctc_model(tmp_path):
+    recogniser, gap = Recogniser(WAV2VEC2), np.zeros(9 * RATE)
+    soundfile.write(tmp_path / "a.wav", np.concatenate([gap, clip("slow"), gap]), RATE)
+    alone, padded = (
+        recogniser.transcribe(path).words for path in (SAMPLES / "slow.flac", tmp_path / "a.wav")
+    )
+    assert score(" ".join(w.text for w in alone), " ".join(w.text for w in padded), unit="char").wer < 0.1
+    assert padded[0].start == pytest.approx(9 + alone[0].start, abs=0.1)
+
+
+def test_an_output_never_replaces_a_recording_or_a_corpus_reference(refused, root, tmp_path):
+    corpus = shutil.copytree(root / "data/S-1", tmp_path / "corpus/S-1").parent
+    reference, notes = corpus / "S-1/transcripts.txt", shutil.copy(root / "README.md", tmp_path)
+    assert "recording's name" in refused("transcribe", "-o", corpus / "S-1/0.flac", WORD)
+    assert "also an input" in refused("transcribe", corpus, "--reference", corpus, "-o", reference)
+    assert "also an input" in refused("lm", "train", corpus, "-o", reference)
+    assert "not a language model" in refused("lm", "train", corpus, "-o", notes)

@@ -190,7 +190,7 @@ def test_bad_requests_are_refused(refused, voices_file, demo, clip, root, tmp_pa
     assert "not a folder" in refused("enroll", clip, *out)
     assert "no audio" in refused("enroll", root / "samples/text", *out)
     assert "no file to add to" in refused("enroll", demo / "enrol", *out, "--add")
-    assert "end it with .npz" in refused("enroll", clip.parent, "-o", clip)
+    assert "end it with .npz" in refused("enroll", clip.parent, "-o", tmp_path / "v.txt")
     assert "at most" in refused("enroll", clip.parent, *out, "--false-accept", 5)
     assert "not known" in refused("identify", voices_file, clip, "--evaluate")
     written(tmp_path / "ada/silent.wav", np.zeros(16000))
@@ -203,3 +203,17 @@ def test_bad_requests_are_refused(refused, voices_file, demo, clip, root, tmp_pa
 def test_identify_does_not_load_numba(python, voices_file, clip):
     result = python("-X", "importtime", "-m", "earwitness", "identify", voices_file, clip)
     assert "S-3" in result.stdout and "numba" not in result.stderr
+
+
+def test_forgetting_add_loses_no_voices(run, voices_file, demo, tmp_path):
+    path = shutil.copy(voices_file, tmp_path / "v.npz")
+    for _ in range(2):
+        run("enroll", demo / "test/S-9", "-o", path)
+    (kept,) = tmp_path.glob("*~")
+    assert kept.read_bytes() == voices_file.read_bytes() and Voices.load(path).names == ["S-9"]
+
+
+def test_channels_of_opposite_polarity_do_not_cancel(identify, clip, tmp_path):
+    samples, rate = soundfile.read(clip)
+    soundfile.write(tmp_path / "a.wav", np.column_stack([samples, -samples]), rate)
+    assert identify(tmp_path / "a.wav")[0]["speaker"] == "S-3"

@@ -128,3 +128,10 @@ def test_bad_requests_are_refused_and_leave_no_report(refused, corpus, tmp_path)
     assert "from 1 to 13" in refused("pca", "--source", corpus, "--dimensions", 14)
     assert "also an input" in refused("pca", "--source", corpus, "-o", corpus / "S-1/transcripts.txt")
     assert not list(tmp_path.glob("*.txt"))
+
+
+def test_an_edited_report_is_kept(run, corpus, tmp_path):
+    (report := tmp_path / "report.txt").write_text("My own answers")
+    for _ in range(2):
+        run("pca", "--source", corpus, "--splits", 1, "--dimensions", 2, "-o", report)
+    assert [kept.read_text() for kept in tmp_path.glob("*~")] == ["My own answers"]

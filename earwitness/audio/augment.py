@@ -15,7 +15,6 @@ PEAK = 0.999
 class Condition:
     """What happens to one copy."""
 
-    speed: float = 1.0
     room: np.ndarray | None = None  # an impulse response, at the recording's rate
     cutoff: int | None = None  # Hz
     snr: float | None = None  # dB
@@ -64,10 +63,14 @@ def _power(samples: np.ndarray) -> float:
     return max(float(np.square(samples).sum()) / max(len(samples), 1), 1e-30)
 
 
+def change_speed(samples: np.ndarray, rate: int, speed: float) -> np.ndarray:
+    """As a tape does, so pitch changes too."""
+    return resample(samples, rate * speed, rate)
+
+
 def degrade(samples: np.ndarray, rate: int, condition: Condition, rng: np.random.Generator) -> np.ndarray:
-    """A copy as loud as the original, or quieter if it would clip. Only speed changes its timing."""
-    copy = resample(samples, rate * condition.speed, rate)
-    response = condition.room
+    """A copy as loud as the original, or quieter if it would clip, and with the same timing."""
+    copy, response = samples, condition.room
     delay = 0 if response is None else int(np.abs(response).argmax())  # of the direct sound
     if condition.cutoff:
         taps = low_pass(condition.cutoff, rate)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earwitness.audio.augment import NARROWBAND_HZ, Condition, degrade, simulate_room
+from earwitness.audio.augment import NARROWBAND_HZ, Condition, change_speed, degrade, simulate_room
 from earwitness.audio.reading import audio_info, read_audio
 from earwitness.corpus.layout import COPY_MARK, Utterance, load_corpus
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
@@ -80,6 +80,7 @@ def _write(plan: Plan, out: Path, utterance: Utterance) -> None:
     if not (utterance.audio and missing):
         return
     samples, rate = read_audio(utterance.audio)
+    paced = {speed: change_speed(samples, rate, speed) for speed in {copy.speed for copy in missing}}
     for copy in missing:
         rng, room = _rng(plan, utterance.speaker, copy.index), None
         if copy.reverb and plan.rooms:
@@ -87,7 +88,7 @@ def _write(plan: Plan, out: Path, utterance: Utterance) -> None:
         elif copy.reverb:
             room = simulate_room(rate, rng)
         cutoff = min(NARROWBAND_HZ[rng.integers(2)], rate // 2) if copy.narrowband else None
-        degraded = degrade(samples, rate, Condition(copy.speed, room, cutoff, plan.snr), rng)
+        degraded = degrade(paced[copy.speed], rate, Condition(room, cutoff, plan.snr), rng)
         write_audio(folder / f"{copy.index}.wav", degraded, rate)
 
 

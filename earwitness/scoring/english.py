@@ -64,9 +64,11 @@ _MONTH = "january|february|march|april|may|june|july|august|september|october|no
 _DAYS = {with_ending(cardinal(day), "th"): cardinal(day) for day in range(1, 32)}
 _DAY = "|".join(_DAYS)
 _BELOW_100 = sorted(NUMBER_WORDS - set(SCALES))
+_SINGLE = "dollar|euro|pound|cent|half|third|quarter"
+_CUES = frozenset(f"{_MONTH}|{_SINGLE}".split("|"))  # each of these rules needs one
 _BEFORE_DIGITS = [
     rule(rf"({_MONTH}) ({_DAY})", lambda m: f"{m[1]} {_DAYS[m[2]]}"),
-    rule("a (dollar|euro|pound|cent|half|third|quarter)", r"one \1"),
+    rule(f"a ({_SINGLE})", r"one \1"),
     rule(rf"(\d+|{'|'.join(_BELOW_100)}) and one half", lambda m: f"{to_words(m[1])} point five"),
 ]
 # On text whose numbers are all in digits.
@@ -78,7 +80,7 @@ _SAME_AMOUNT = [
     rule(rf"(\d+00) and(?= (?:{_DAY})(?!\S))", r"\1"),  # a hundred and first
     rule(r"(\d+ (?:dollar|euro)s?) (?:and )?(\d\d?) cents?", r"\1 \2"),
     rule(r"(\d+ pounds?) (?:and )?(\d\d?) (?:pence|penny|p)", r"\1 \2"),
-    rule(r"0\d+", lambda m: " ".join(m[0])),
+    rule(r"(0\d+)", lambda m: " ".join(m[1])),
     rule(r"((?:oh |o |0 ){1,9})(\d)", lambda m: "oh " * m[1].count(" ") + m[2]),
     rule(r"20 oh ([1-9])", r"200\1"),
 ]
@@ -120,7 +122,9 @@ def english(text: str, drop_fillers: bool = False) -> list[str]:
     text = " ".join(map(_PLAIN.__getitem__, words))
     if "'" in text:
         text = rewrite(text, _CONTRACTIONS)
-    text = rewrite(as_said(text), _BEFORE_DIGITS)
+    text = as_said(text)
+    if not _CUES.isdisjoint(text.split()):
+        text = rewrite(text, _BEFORE_DIGITS)
     if _DIGIT.search(text) or not NUMBER_WORDS.isdisjoint(text.split()):
         # A second pass of as_said, for a unit after a number in words: five km.
         text = to_words(rewrite(as_said(to_digits(text)), _SAME_AMOUNT), keep_apart=True)

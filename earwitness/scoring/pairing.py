@@ -165,9 +165,9 @@ class Transcripts:
     def _note_unpaired(self, reference: list[Record], hypotheses: list[list[Record]]) -> int:
         wanted = {record[0] for record in reference}
         for records, missing, extra in zip(hypotheses, self.missing, self.extra, strict=True):
-            given = {record[0] for record in records}
-            missing.add(wanted - given)
-            extra.add(given - wanted)
+            if (given := {record[0] for record in records}) != wanted:
+                missing.add(wanted - given)
+                extra.add(given - wanted)
         return len(wanted)
 
     def _report(self, total: int, example: str) -> None:

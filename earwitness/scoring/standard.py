@@ -7,10 +7,12 @@ Each white-space token is worked out once and remembered. Its characters are fir
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import iadd
 from typing import Any
 
 _MEMO_ENTRIES = 200_000
+_BARE = b"abcdefghijklmnopqrstuvwxyz "
 _DOTLESS_I = frozenset("tr tur az aze crh tt".split())
 _COMMA_GROUPS = frozenset([None, *"en eng zh ja ko hi bn ta te ur th he ms tl".split()])  # write 1,000
 _UNSPACED = tuple(
@@ -149,9 +151,8 @@ def for_language(language: str | None, keep_letters: bool = False) -> Callable[[
     known = Memo(partial(token_words, language=language, lower=str.lower if keep_letters else str.casefold))
 
     def standard(text: str) -> list[str]:
-        words: list[str] = []
-        for token in strip_tags(text).split():
-            words += known[token]
-        return words
+        if text.isascii() and not text.encode().translate(None, _BARE):  # as most recognisers write
+            return text.split()
+        return reduce(iadd, map(known.__getitem__, strip_tags(text).split()), [])
 
     return standard

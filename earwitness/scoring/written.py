@@ -17,14 +17,16 @@ def table(text: str) -> dict[str, str]:
 
 
 def rule(pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> Rule:
-    """A replacement of whole words."""
-    return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), replacement
+    """A replacement of whole words. A match takes in the space before them, which `re` finds quickly."""
+    spaced = f" {replacement}" if isinstance(replacement, str) else lambda match: f" {replacement(match)}"
+    return re.compile(rf" (?:{pattern})(?!\S)"), spaced
 
 
 def rewrite(text: str, rules: list[Rule]) -> str:
+    text = f" {text}"
     for pattern, replacement in rules:
         text = pattern.sub(replacement, text)
-    return text
+    return text[1:]
 
 
 _CURRENCIES = table("$ dollar, £ pound, € euro, ¥ yen, ₹ rupee, ₩ won, ₽ ruble, ¢ cent")
@@ -74,7 +76,7 @@ def _money(match: re.Match[str]) -> str:
 def _fraction(match: re.Match[str]) -> str:
     whole, above, below = match[1], int(match[2]), int(match[3])
     if above >= below:
-        return match[0]
+        return match[0][1:]
     part = {2: "half", 4: "quarter"}.get(below) or with_ending(cardinal(below), "th")
     count = "a" if whole and above == 1 else above
     return f"{whole + 'and ' if whole else ''}{count} {part}{'s' * (above > 1)}"
@@ -104,7 +106,7 @@ _RULES: list[Rule] = [
     rule(r"(\d+ )?([1-9])/([2-9]|10)", _fraction),
     (re.compile(r"(?<=\d)[/:](?=\d)"), " "),  # 24/7
     rule(r"#(?= \d)", "number"),
-    rule(f"[{''.join(_SYMBOLS)}]", lambda m: _SYMBOLS[m[0]]),
+    rule(f"([{''.join(_SYMBOLS)}])", lambda m: _SYMBOLS[m[1]]),
 ]
 
 

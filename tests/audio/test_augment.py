@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from scipy import signal
 
-from earwitness.audio.augment import Condition, convolve, degrade, simulate_room
+from earwitness.audio.augment import Condition, change_speed, convolve, degrade, simulate_room
 from earwitness.corpus import augmenting
 from earwitness.corpus.features import feature_reader
 from earwitness.corpus.layout import load_corpus
@@ -39,7 +39,7 @@ def test_convolution_agrees_with_scipy(count, taps):
 
 @pytest.mark.parametrize("speed", [0.9, 1.1])
 def test_speed_changes_length_and_pitch(speed):
-    copy = degrade(TONE, 16000, Condition(speed), rng)
+    copy = change_speed(TONE, 16000, speed)
     assert len(copy) == pytest.approx(48000 / speed, abs=1)
     assert np.abs(np.fft.rfft(copy, 16000)).argmax() == 1000 * speed
 
@@ -56,7 +56,7 @@ def test_noise_is_at_the_set_snr_and_nothing_is_delayed(cutoff):
 
 
 def test_loud_copies_are_scaled_not_clipped():
-    copy = degrade(np.sign(TONE), 16000, Condition(1.1, simulate_room(16000, rng), snr=0), rng)
+    copy = degrade(np.sign(TONE), 16000, Condition(simulate_room(16000, rng), snr=0), rng)
     assert np.abs(copy).max() < 1 and (np.abs(copy) > 0.998).sum() < 3
 
 

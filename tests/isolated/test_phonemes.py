@@ -188,7 +188,7 @@ def test_bad_folders_and_clips_are_named(refused, sets):
 
 
 def test_flags_that_would_lose_work_are_refused(refused, sets):
-    assert "is also an input" in refused("phonemes", *sets, "--save", sets[1] / A / "0.wav")
+    assert "recording's name" in refused("phonemes", *sets, "--save", sets[1] / A / "0.wav")
     assert "not for --load" in refused("phonemes", "--load", STORED, sets[1], "-M", 2)
     assert "--plot needs" in refused("phonemes", "--load", STORED, sets[1] / A, "--plot", "a.png")
 

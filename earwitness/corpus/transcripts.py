@@ -26,6 +26,11 @@ class Line:
         return CLASSES[self.label.partition("/")[0]] if self.label else None
 
 
+def _index(field: str) -> str:
+    stem, dot, suffix = field.rpartition(".")
+    return as_index(stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else field)
+
+
 def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, Line]:
     """The reference's lines, or a system's, by index. A missing file has none."""
     path = speaker.systems.get(system) if system else speaker.reference
@@ -35,11 +40,9 @@ def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, L
     lines: dict[str, Line] = {}
     titles, unlabelled = [], []
     rows = [(number, fields) for number, raw in enumerate(read_lines(path), 1) if (fields := raw.split())]
-    coded = not any(_NUMBER.fullmatch(fields[0]) for _, fields in rows)  # else S-1 is a title
+    coded = not any(_NUMBER.fullmatch(_index(fields[0])) for _, fields in rows)  # else S-1 is a title
     for number, fields in rows:
-        stem, dot, suffix = fields[0].rpartition(".")
-        index = as_index(stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else fields[0])
-        where = f"{path}:{number}"
+        index, where = _index(fields[0]), f"{path}:{number}"
         labelled = len(fields) > 1 and _LABEL.fullmatch(fields[1]) is not None
         if not (_NUMBER.fullmatch(index) or index in recordings or (coded and _CODE.fullmatch(index))):
             problem = (

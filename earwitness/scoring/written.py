@@ -116,7 +116,7 @@ _JOINED: list[Rule] = [
     (re.compile(rf"(\d%?)[-–](?={_FIGURE} ?%)"), r"\1 to "),
     (re.compile(r"km/h\b", re.IGNORECASE), "kph"),
 ]
-_JOINS = re.compile(r"[-–/][\d$£€¥hH]")
+_JOINS = re.compile(rf"[-–/](?:[\dhH]|{_SIGN})")
 
 
 def unjoin(text: str) -> str:

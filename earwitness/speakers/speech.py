@@ -81,7 +81,10 @@ _BANK = _bank()
 def read_speech(path: str | Path, seconds: float | None = None) -> Speech:
     """The speech in an audio file, played so that it lasts `seconds` if those are given."""
     samples, rate = read_audio(path)
-    rate = round(len(samples) / seconds) if seconds else rate
+    if seconds:
+        played = round(len(samples) / seconds)
+        rate = max(played, min(rate, LOWEST_RATE))  # slowing a copy must not get it refused
+        samples = resample(samples, played, rate)
     try:
         return analyse(samples, rate)
     except InputError as error:

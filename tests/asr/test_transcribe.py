@@ -262,11 +262,12 @@ def test_an4_is_recognised_better_with_its_own_language_model(run, shared):
     assert searched < greedy / 2
 
 
-def test_long_silences_do_not_garble_a_ctc_model(tmp_path):
+@pytest.mark.parametrize("name", ["word", "sentence", "slow"])
+def test_long_silences_do_not_garble_a_ctc_model(name, tmp_path):
     recogniser, gap = Recogniser(WAV2VEC2), np.zeros(9 * RATE)
-    soundfile.write(tmp_path / "a.wav", np.concatenate([gap, clip("slow"), gap]), RATE)
+    soundfile.write(tmp_path / "a.wav", np.concatenate([gap, clip(name), gap]), RATE)
     alone, padded = (
-        recogniser.transcribe(path).words for path in (SAMPLES / "slow.flac", tmp_path / "a.wav")
+        recogniser.transcribe(path).words for path in (SAMPLES / f"{name}.flac", tmp_path / "a.wav")
     )
     assert score(" ".join(w.text for w in alone), " ".join(w.text for w in padded), unit="char").wer < 0.1
     assert padded[0].start == pytest.approx(9 + alone[0].start, abs=0.1)

@@ -38,6 +38,7 @@ def read(folder, content):
         "Transcripts of S-1\n\n" + CLEAN,
         "S-1\n" + CLEAN,
         CLEAN.replace("0 ", "0.wav ").replace("1 ", "1.WAV "),
+        "S-1\n" + CLEAN.replace("0 ", "0.wav ").replace("1 ", "1.WAV "),
         "0" + CLEAN.replace("\n1", "\n001"),
     ],
 )

@@ -143,6 +143,7 @@ ENGLISH_SAME = cases("""
     $5 dollars | five dollars
     5-10% | five to ten percent
     $5–10 million | five to ten million dollars
+    ₹5-₹10 | five to ten rupees
     60 km/h | sixty kilometers per hour
     where'd he go | where did he go
     it's happened | it has happened

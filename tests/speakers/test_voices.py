@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.stats import gumbel_r, multivariate_t, norm
 from sklearn.metrics import roc_curve
 
@@ -107,6 +108,14 @@ def test_a_copy_at_another_speed_keeps_its_speakers_pitch(run, demo, tmp_path):
     assert np.median(copy.rows[:, PITCH]) == pytest.approx(np.median(original.rows[:, PITCH]), abs=1)
 
 
+def test_a_faster_copy_of_8_khz_speech_is_enrolled(run, root, tmp_path):
+    (tmp_path / "in/ann").mkdir(parents=True)
+    soundfile.write(tmp_path / "in/ann/0.wav", *read_audio(root / "data/S-1/0.flac", 8000))
+    run("augment", tmp_path / "in", "-o", tmp_path / "out", "--speeds", 1.1, "--no-reverb", "--narrowband", 0)
+    original, copy = read_speakers([tmp_path / "out"])["ann"]
+    assert copy.frames == pytest.approx(original.frames, abs=5)
+
+
 def test_one_narrow_speaker_is_still_found_and_narrows_nobody_else(voices, demo, tmp_path):
     clips = (read_audio(path, 8000) for path in demo.glob("enrol/S-2/*"))
     enroll(voices.speech | {"S-2": [analyse(*clip) for clip in clips]}).save(tmp_path / "v.npz")
@@ -160,13 +169,13 @@ def test_the_api_refuses_bad_arguments(voices):
             call()
 
 
-def test_an4_stays_well_under_the_best_peers_error(shared, tmp_path):
+def test_an4_has_half_the_best_peers_error(shared, tmp_path):
     enrol, tests = speaker_accuracy.an4(tmp_path)
-    assert speaker_accuracy.measure(enroll(read_speakers([enrol])), tests).accuracy > 0.964  # theirs: 0.944
+    assert speaker_accuracy.measure(enroll(read_speakers([enrol])), tests).accuracy > 1 - 0.028
 
 
 def test_librispeech_strangers_are_rejected(shared):
     folder = shared / "data/librispeech"
     voices = enroll(read_speakers([folder / "enrol"]))
     result = speaker_accuracy.measure(voices, folder / "other-chapter", folder / "strangers")
-    assert result.open_set_eer < 0.12 and result.false_accept <= 0.1 and result.accuracy > 0.9
+    assert result.open_set_eer < 0.11 and result.false_accept <= 0.1 and result.accuracy > 0.9

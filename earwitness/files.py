@@ -82,11 +82,11 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     _check_target(path := Path(path))
     if path.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
         raise InputError(f"{path}: is a recording's name; choose another for the output")
-    for other in filter(Path.exists, map(Path, inputs)) if path.exists() else ():
-        in_corpus = path.name.lower().startswith("transcripts.") and path.resolve().is_relative_to(
-            other.resolve()
-        )
-        if in_corpus or path.samefile(other):
+    if not path.exists():
+        return
+    transcript = path.name.lower().startswith("transcripts.")  # an input if its corpus is
+    for other in filter(Path.exists, map(Path, inputs)):
+        if path.samefile(other) or (transcript and path.resolve().is_relative_to(other.resolve())):
             raise InputError(f"{path}: is also an input; choose another name for the output")
 
 

@@ -51,7 +51,7 @@ class Workers:
     """Where tasks run. Threads suffice locally: numpy, numba, torch and libsndfile release the GIL.
 
     For a cluster, a task is a module-level function (or a partial of one) that takes absolute
-    paths, returns its notes rather than logging them, and may run twice.
+    paths, returns its notes rather than giving them to `note`, and may run twice.
     """
 
     jobs: int | None = None
@@ -75,14 +75,19 @@ class Workers:
             elif not self.scheduler and jobs == 1:
                 yield from (_run(function, item) for item in items)
             else:
-                with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
-                    pending: deque[Future[Result]] = deque()
-                    for item in items:
-                        pending.append(executor.submit(_run, function, item))
-                        if len(pending) > 2 * width:
-                            yield pending.popleft().result()
-                    while pending:
-                        yield pending.popleft().result()
+                yield from self._pooled(function, items, jobs)
+
+    def _pooled(
+        self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int
+    ) -> Iterator[Result]:
+        with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(executor.submit(_run, function, item))
+                if len(pending) > 2 * width:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
 
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, int]]:

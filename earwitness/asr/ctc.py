@@ -37,12 +37,11 @@ class CtcModel:
 
         The network normalises over time, so long silences garble words. It is spared them: they are spaces.
         """
-        parts = {part.start: self._log_probs(samples[part]) for part in stretches(samples)}
-        firsts = [round(start / self._hop) for start in parts]
-        count = max(firsts[-1] + len([*parts.values()][-1]), len(samples) // self._hop - 1)
+        parts = [(round(s.start / self._hop), self._log_probs(samples[s])) for s in stretches(samples)]
+        count = max(len(samples) // self._hop - 1, *(first + len(frames) for first, frames in parts))
         whole = np.full((count, len(self.alphabet)), np.log(_LEAST), np.float32)
         whole[:, SPACE] = 0
-        for first, frames in zip(firsts, parts.values(), strict=True):
+        for first, frames in parts:
             whole[first : first + len(frames)] = frames
         return whole
 

@@ -41,8 +41,8 @@ def _parser() -> cli.Parser:
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse_args(argv)
     rooms = tuple(room.audio for room in find_recordings(args.rooms) if room.audio)
-    snr = args.snr
-    plan = Plan(tuple(dict.fromkeys(args.speeds)), not args.no_reverb, rooms, args.narrowband, snr, args.seed)
+    speeds = tuple(dict.fromkeys(args.speeds))
+    plan = Plan(speeds, not args.no_reverb, rooms, args.narrowband, args.snr, args.seed)
     done = augment_corpus(args.source, args.output, plan, cli.workers(args))
     if args.json:
         return cli.print_json(asdict(done))
@@ -51,4 +51,4 @@ def main(argv: Sequence[str]) -> None:
     print(f"  speeds       {', '.join(f'{speed:g}' for speed in plan.speeds)}")
     print(f"  reverberant  {done.reverberant}, in {len(rooms) or 'simulated'} rooms")
     print(f"  narrowband   {done.narrowband}")
-    print(f"  noise        {'none' if snr is None else f'white, at {snr:g} dB SNR'}")
+    print(f"  noise        {'none' if plan.snr is None else f'white, at {plan.snr:g} dB SNR'}")

@@ -134,10 +134,12 @@ def run(command: Callable[[], int | None]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the flush at exit would fail too
         status = 141
     except KeyboardInterrupt:
+        import threading
+
         status = 130
         with suppress(OSError):
             sys.stdout.flush()
-        if sys.stdout is sys.__stdout__ and len(sys._current_frames()) > 1:
+        if sys.stdout is sys.__stdout__ and threading.active_count() > 1:
             os._exit(status)  # an ordinary exit waits for other threads' tasks
     except (InputError, OSError) as error:
         print(f"error: {describe(error)}", file=sys.stderr)

@@ -36,12 +36,12 @@ def parser() -> cli.Parser:
     return flags
 
 
-def _names(path: Path) -> set[str | None]:
-    """Who is in a file. None stands for whatever an unreadable one holds."""
+def _holds_others(path: Path, names: Sequence[str]) -> bool:
+    """Whether a file holds anything but these speakers' voices."""
     try:
-        return set(Voices.load(path).names)
+        return not set(Voices.load(path).names) <= set(names)
     except InputError:
-        return {None} if path.stat().st_size else set()
+        return path.stat().st_size > 0
 
 
 def main(argv: Sequence[str]) -> None:
@@ -58,7 +58,7 @@ def main(argv: Sequence[str]) -> None:
     false_accept = args.false_accept or (old.false_accept if old else FALSE_ACCEPT)
     del old  # its models are as large as the new ones
     voices = enroll(speech, false_accept, Workers(args.jobs, progress=cli.progress))
-    if not args.add and args.output.exists() and not _names(args.output) <= set(voices.names):
+    if not args.add and args.output.exists() and _holds_others(args.output, voices.names):
         back_up(args.output, "held other voices (--add extends a file)")
     voices.save(args.output)
     if len(voices.names) < TYPICAL_SPEAKERS:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,11 +60,11 @@ def fit(
 ) -> Mixture:
     """Up to `updates` rounds of EM, ending once the total log-likelihood gains less than `epsilon`."""
     mixture, previous = start, -np.inf
-    for _ in takewhile(lambda done: done + 1 <= updates, count()):
+    while updates >= 1:
         statistics = frames.statistics(mixture)
         mixture = maximise(mixture, statistics, floor * frames.scale**2)
         gain = statistics.log_likelihood - previous
         if gain < epsilon or (gain <= 0 and updates == np.inf):
             break
-        previous = statistics.log_likelihood
+        previous, updates = statistics.log_likelihood, updates - 1
     return mixture

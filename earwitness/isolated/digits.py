@@ -51,8 +51,9 @@ def load_recordings(
     if not found:
         raise InputError(f"{folder}: holds no audio; give a folder of clips named like A1a.wav")
     recordings = list(found.values())
-    for copy in (each for each in recordings if (each.person, each.digit, each.take, "") not in found):
-        raise InputError(f"{copy.path}: is a copy of a clip that is not here; add that, or remove this")
+    for each in recordings:
+        if (each.person, each.digit, each.take, "") not in found:
+            raise InputError(f"{each.path}: is a copy of a clip that is not here; add that, or remove this")
     for field, wanted in (("digit", digits), ("take", takes)):
         if missing := set(wanted) - {getattr(recording, field) for recording in recordings}:
             raise InputError(f"{folder}: no clip is of {field} {min(missing)}; ask for one that is there")

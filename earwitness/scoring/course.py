@@ -27,7 +27,7 @@ def system_names(speakers: Sequence[Speaker]) -> list[str]:
 
 
 def score_speaker(speaker: Speaker, systems: Sequence[str], rules: Rules) -> Iterator[ScoredLine]:
-    """By line, then by system. What is left out is logged."""
+    """By line, then by system. What is left out is noted."""
     reference = read_transcripts(speaker)
     if not reference:
         note(f"{speaker.name}: left out, as transcripts.txt is empty or missing")

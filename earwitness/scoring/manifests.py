@@ -41,7 +41,8 @@ def text_key(head: Sequence[str], path: Path, hypothesis: bool) -> str:
     """The key that names this side, or else the only plain one."""
     side, named = ("hypothesis", HYPOTHESIS_KEY) if hypothesis else ("reference", REFERENCE_KEY)
     objects = [entry for _, entry in entries(head, path)]
-    texts = {key: [e.get(key) for e in objects] for entry in objects for key in entry}
+    keys = dict.fromkeys(key for entry in objects for key in entry)
+    texts = {key: [entry.get(key) for entry in objects] for key in keys}
     own, plain = ([key for key in texts if re.fullmatch(kind, key, re.I)] for kind in (named, TEXT_KEY))
     key, *rivals = own or plain or ["text"]
     if hypothesis and plain and not own:  # it may be the reference, beside a key such as "whisper"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -60,6 +61,10 @@ class Voices:
     def threshold(self) -> float:
         return self.fitted[self.band][1].threshold(self.false_accept)
 
+    @cached_property
+    def _own_bands(self) -> list[Band]:
+        return list(map(_widest_band, self.speech.values()))
+
     def identify(
         self,
         clips: Sequence[Speech],
@@ -73,10 +78,8 @@ class Voices:
         bands = {i: clip.band.overlap(self.band) for i, clip in enumerate(clips) if clip.frames}
         for band in sorted(set(bands.values())):
             chosen = [i for i in bands if bands[i] == band]
-            scores, strangers = (
-                self._score([clips[i].rows for i in chosen], band, workers),
-                self.fitted[band][1],
-            )
+            scores = self._score([clips[i].rows for i in chosen], band, workers)
+            strangers = self.fitted[band][1]
             for i, row in zip(chosen, scores.astype(np.float32), strict=True):
                 ranking = [(names[j], round(float(row[j]), 4)) for j in np.argsort(-row, kind="stable")[:top]]
                 threshold = round(strangers.threshold(false_accept, clips[i].frames), 4)
@@ -91,7 +94,7 @@ class Voices:
 
     def _score(self, clips: Sequence[np.ndarray], band: Band, workers: Workers) -> np.ndarray:
         """(clips, speakers). A speaker who was enrolled on less than `band` is scored on that."""
-        shared = [band.overlap(_widest_band(own)) for own in self.speech.values()]
+        shared = [band.overlap(own) for own in self._own_bands]
         scores = {each: score(self.fit(each, workers), clips, workers) for each in sorted({band, *shared})}
         return np.column_stack([scores[each][:, speaker] for speaker, each in enumerate(shared)])
 

@@ -82,7 +82,8 @@ def write_phonemes(size: str, folder: Path) -> None:
                 if n < distinct:
                     write_variant(sources[n % len(sources)], path, rng)
                 else:
-                    path.hardlink_to(path.with_stem(str(n % distinct)))
+                    data = path.with_stem(str(n % distinct)).read_bytes()
+                    path.write_bytes(data[:-2] + (n // distinct).to_bytes(2, "little"))  # no duplicate
 
 
 def phoneme_rows(size: str, folder: Path) -> Iterator[Row]:

@@ -11,6 +11,7 @@ import numpy as np
 import werx
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from a3_levenshtein import Levenshtein
 from benchmarks.harness import SHARED, Row, scratch, time_command, time_function
 from benchmarks.inputs import made_up_words
 from earwitness.files import read_lines
@@ -63,6 +64,21 @@ def command(pairs: Pairs, size: str, layout: str = "lines", peer: bool = True) -
     return Row(f"`wer` command, {layout}", size, ours, "jiwer", theirs)
 
 
+def double_loop(r: list[str], h: list[str]) -> int:
+    """The textbook table in plain Python. It is spared the backtrace."""
+    R = [list(range(len(h) + 1))] + [[i] + [0] * len(h) for i in range(1, len(r) + 1)]
+    for i in range(1, len(r) + 1):
+        for j in range(1, len(h) + 1):
+            R[i][j] = min(R[i - 1][j - 1] + (r[i - 1] != h[j - 1]), R[i - 1][j] + 1, R[i][j - 1] + 1)
+    return R[-1][-1]
+
+
+def handout_function(length: int) -> Row:
+    said, heard = (list(map(str.split, side)) for side in made_up_pairs(max(4, 4000 // length), length))
+    ours, peer = (time_function(lambda f=f: list(map(f, said, heard))) for f in (Levenshtein, double_loop))
+    return Row("`Levenshtein`", f"{len(said)} lines of about {length:,} words", ours, "a double loop", peer)
+
+
 def english(lines: int) -> Row:
     texts = list(islice(read_lines(SHARED / "text/earnings22.txt"), lines))
     ours, peer = (
@@ -76,6 +92,7 @@ def english(lines: int) -> Row:
 def rows(size: str) -> Iterator[Row]:
     count = {"small": 200, "usual": 20_000, "large": 200_000}[size]
     pairs, words = made_up_pairs(count, 18), f"{count:,} sentences"
+    yield handout_function({"small": 20, "usual": 200, "large": 2000}[size])
     yield from functions(pairs, words)
     yield from (command(pairs, words, layout) for layout in ("lines", "kaldi"))
     if size == "large":

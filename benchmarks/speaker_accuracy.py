@@ -10,8 +10,10 @@ import numpy as np
 from benchmarks.harness import SHARED, scratch
 from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
+from earwitness.audio.silence import audible
 from earwitness.commands import cli
 from earwitness.corpus.augmenting import Plan, augment_corpus
+from earwitness.gmm.frames import Frames
 from earwitness.speakers import handout
 from earwitness.speakers.evaluation import Evaluation, evaluate
 from earwitness.speakers.folders import read_speakers
@@ -131,7 +133,10 @@ def handout_error(enrol: Path) -> Callable[[Path], float]:
     mixtures = list(LOCAL.map(fit, speakers))
 
     def wrong(path: Path) -> bool:
-        return speakers[handout.log_likelihoods(frames(path), mixtures).argmax()].name != path.parent.name
+        return (
+            speakers[Frames(audible(frames(path), 1)).log_likelihoods(mixtures).argmax()].name
+            != path.parent.name
+        )
 
     return lambda tests: float(np.mean(list(LOCAL.map(wrong, recordings(tests)))))
 

@@ -12,9 +12,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from earwitness.errors import InputError
+
+if config.DISABLE_JIT:
+    raise InputError("NUMBA_DISABLE_JIT is set, but these kernels exist only as compiled code; unset it")
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

@@ -106,9 +106,14 @@ class Workers:
             yield client.get_executor(pure=False), sum(client.nthreads().values())
 
 
+def keep_pages() -> None:
+    """Once glibc has freed this much, it keeps the pages that every new array would fault in again."""
+    bytes(30 << 20)
+
+
 @contextmanager
 def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
-    bytes(30 << 20)  # once glibc has freed so much, it keeps pages that each task would fault in again
+    keep_pages()
     pool, patient = ThreadPoolExecutor(jobs), True
     try:
         yield pool, jobs

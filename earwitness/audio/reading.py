@@ -118,14 +118,22 @@ def stream_audio(path: str | Path, rate: int) -> Iterator[np.ndarray]:
 
 
 def read_audio(
-    path: str | Path, rate: int | None = None, channel: int | None = None
+    path: str | Path,
+    rate: int | None = None,
+    channel: int | None = None,
+    span: tuple[float, float] | None = None,
 ) -> tuple[np.ndarray, int]:
-    """(samples, rate) of a whole file: by default at its own rate, and mixed down."""
+    """(samples, rate) of a file, or of a `span` of seconds: by default at its own rate, and mixed down."""
     with _opened(path) as sound:
         if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
             raise InputError(
                 f"{path}: declares over {MAX_HOURS} hours, or no length; cut it or save it again"
             )
-        samples = np.concatenate(list(_mono_blocks(sound, channel)))
+        if span:
+            first, last = (round(seconds * sound.samplerate) for seconds in span)
+            sound.seek(first)
+            samples = sound.read(last - first, "float32", always_2d=True).mean(axis=1)
+        else:
+            samples = np.concatenate(list(_mono_blocks(sound, channel)))
         rate = rate or sound.samplerate
         return resample(samples, sound.samplerate, rate), rate

@@ -31,3 +31,7 @@ def audible(features: np.ndarray, least: int = 0) -> np.ndarray:
         return features
     silent = digital_silence(features)
     return features[~silent] if 0 < silent.sum() <= len(features) - least else features
+
+
+def is_silent(features: np.ndarray) -> bool:
+    return bool(digital_silence(features).all())

@@ -5,19 +5,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from earwitness.archive import save_array
 from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
 from earwitness.commands import cli
+from earwitness.corpus.arrays import write_features
 from earwitness.corpus.features import storing_rate
 from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, find_recordings
+from earwitness.corpus.staleness import find_stale
 from earwitness.errors import note
 
 
 def _write(rate: int, utterance: Utterance) -> int:
     assert utterance.audio
     frames = mfcc(*read_audio(utterance.audio, rate))
-    save_array(utterance.features or utterance.audio.with_suffix(FEATURE_SUFFIX), frames)
+    write_features(utterance.features or utterance.audio.with_suffix(FEATURE_SUFFIX), frames)
     return len(frames)
 
 
@@ -38,5 +39,7 @@ def main(argv: Sequence[str]) -> None:
     if len(wanted) < len(recorded):
         note(f"kept {len(recorded) - len(wanted)} existing feature files; --overwrite replaces them")
     rate = storing_rate([replace(u, features=None) for u in recorded] if args.overwrite else found)
+    if not args.overwrite and find_stale(found, rate):
+        note("--overwrite makes those files again")
     counts = list(cli.workers(args).map(partial(_write, rate), wanted, "features"))
     print(f"Wrote {len(counts)} feature files: {sum(counts)} frames, from audio at {rate} Hz.")

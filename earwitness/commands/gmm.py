@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from earwitness.commands import cli
-from earwitness.corpus.features import FeatureReader, feature_reader
+from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus
 from earwitness.errors import InputError, note
 from earwitness.gmm.em import MAX_COMPONENTS
-from earwitness.speakers import handout
+from earwitness.speakers import holding
 
 
 def _parser() -> cli.Parser:
@@ -26,6 +26,11 @@ def _parser() -> cli.Parser:
     add("--epsilon", type=cli.number(float, 0), default=0.0, help="least gain in log-likelihood (default 0)")
     add("-k", type=cli.number(int, 0), default=5, help="speakers to list for each test (default 5)")
     add("--speakers", type=cli.number(int, 1), metavar="S", help="use this many, at random (default all)")
+    add(
+        "--fast",
+        action="store_true",
+        help="compute with the compiled kernel, not with the script's functions",
+    )
     parser.add_seed()
     parser.add_workers()
     return parser
@@ -35,22 +40,19 @@ def _enrol(
     train: Callable[..., Any], read: FeatureReader, args: argparse.Namespace, speaker: Speaker
 ) -> tuple[Any, Utterance | None, list[Utterance]]:
     """Only the model outlives this task, so memory holds a few speakers' frames at a time."""
-    split = handout.split_speaker(speaker, read, args.seed)
+    split = holding.split_speaker(speaker, read, args.seed)
     try:
-        model = train(speaker.name, split.training, args.M, args.epsilon, args.maxIter, args.seed)
+        model = train(speaker.name, split.training, args.M, args.epsilon, args.maxIter, args.seed, args.fast)
     except InputError as error:
         raise InputError(f"{speaker.folder}: {error}") from error
     return model, split.test, split.silent
 
 
-def report(
-    argv: Sequence[str] | None, root: str, train: Callable[..., Any], test: Callable[..., int]
-) -> None:
+def main(argv: Sequence[str] | None, root: str, train: Callable[..., Any], test: Callable[..., int]) -> None:
     """Run a script's `train` and `test` over a corpus. Every file is checked before anything is printed."""
     args = _parser().parse_args(argv)
     root_folder = cli.corpus_root(args.source, root)
-    speakers = handout.choose_speakers(load_corpus(root_folder), args.speakers, args.seed)
-    read = feature_reader(speakers)
+    speakers, read = holding.choose_speakers(load_corpus(root_folder), args.speakers, args.seed)
     tasks = cli.workers(args).map(partial(_enrol, train, read, args), speakers, "training")
     models, held_out, silent = zip(*tasks, strict=True)
     trials = [(i, utterance) for i, utterance in enumerate(held_out) if utterance]
@@ -61,5 +63,8 @@ def report(
             note(f"{each.path}: left out, as it holds only digital silence")
         if not utterance:
             note(f"{speaker.name} has one utterance, so it is enrolled but not tested")
-    correct = sum(test(read(utterance), i, models, args.k) for i, utterance in trials)
-    cli.summary(f"Accuracy: {correct / len(trials):.3f} ({correct} of {len(trials)})")
+    correct = sum(test(read(utterance), i, models, args.k, args.fast) for i, utterance in trials)
+    if len(models) == 1:
+        cli.summary("Accuracy means nothing with one speaker, who cannot be mistaken for another; add more")
+    else:
+        cli.summary(f"Accuracy: {correct / len(trials):.3f} ({correct} of {len(trials)})")

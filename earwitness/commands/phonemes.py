@@ -20,7 +20,15 @@ from earwitness.errors import InputError, note
 from earwitness.files import bundled, check_output, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
-from earwitness.isolated.classes import Classes, characters, hold_out, load_classes, numbered
+from earwitness.isolated.classes import (
+    Classes,
+    all_clips,
+    characters,
+    hold_out,
+    load_classes,
+    numbered,
+    unseen,
+)
 from earwitness.isolated.clips import audio_files
 from earwitness.isolated.phonemes import LowRateError, Model
 
@@ -42,10 +50,6 @@ def parser() -> cli.Parser:
     flags.add_json()
     flags.add_workers()
     return flags
-
-
-def _clips(classes: dict[Any, list[Path]]) -> list[Path]:
-    return [clip for clips in classes.values() for clip in clips]
 
 
 def _check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
@@ -76,11 +80,13 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
     training, tests = (
         hold_out(everything, args.seed) if held_out else (everything, load_classes(args.paths[1]))
     )
+    if not (held_out or args.paths[0].samefile(args.paths[1])):
+        tests = unseen(tests, training, args.paths[1])
     test = numbered(tests, training, args.paths[-1])
-    clips = _clips(everything) + ([] if held_out else _clips(test))
+    clips = all_clips(everything) + ([] if held_out else all_clips(test))
     _check_outputs(args, clips)
     if held_out:
-        note(f"no TEST_DIR, so {len(_clips(test))} of the {len(clips)} clips are held out as tests")
+        note(f"no TEST_DIR, so {len(all_clips(test))} of the {len(clips)} clips are held out as tests")
     elif args.paths[0].samefile(args.paths[1]):
         note("the test clips are the training clips, so the error rate is too low")
 
@@ -104,7 +110,7 @@ def _load(args: argparse.Namespace, clips: list[Path]) -> Model:
 
 def measure_stored(args: argparse.Namespace) -> dict[str, Any]:
     tests = load_classes(args.paths[0])
-    model = _load(args, _clips(tests))
+    model = _load(args, all_clips(tests))
     return _measure(args, model, numbered(tests, model.names, args.paths[0]))
 
 

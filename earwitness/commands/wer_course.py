@@ -1,11 +1,14 @@
 """The assignment's WER report: a line for each utterance and system, then two lines of findings."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from earwitness.commands import cli
+from earwitness.commands.wer import add_normalizing
 from earwitness.commands.wer_text import mode, verdict
 from earwitness.corpus.layout import load_corpus
 from earwitness.errors import InputError
@@ -16,13 +19,13 @@ from earwitness.scoring.significance import compare_pairs
 
 
 def line_report(line: course.ScoredLine) -> str:
-    counts = line.alignment.counts
+    counts = line.counts
     errors = f"S:{counts.substitutions}, I:{counts.insertions}, D:{counts.deletions}"
-    return f"{line.speaker} {line.system} {line.position} {counts.wer:.6f} {errors}"
+    return f"{line.speaker} {line.system} {line.position} {line.wer:.6f} {errors}"
 
 
-def spread(system: Tally) -> str:
-    rates = np.array([counts.wer for counts in system.utterances() if counts.words])
+def spread(system: Tally, lines: Sequence[course.ScoredLine]) -> str:
+    rates = np.array([line.wer for line in lines if line.system == system.name and line.counts.words])
     empty = len(system.rows) // 4 - len(rates)
     mean = f"{rates.mean():.4f}" if len(rates) else "undefined"
     deviation = f"{rates.std(ddof=1):.4f}" if len(rates) > 1 else "undefined"
@@ -51,12 +54,12 @@ def kinds_of_error(system: Tally) -> str:
     return f"{system.name}'s errors are {', '.join(text for _, text in sorted(kinds, reverse=True))}."
 
 
-def report(root: Path, rules: Rules, seed: int) -> str:
+def report(root: Path, rules: Rules, scorer: course.Scorer, seed: int) -> str:
     speakers = load_corpus(root)
     names = course.system_names(speakers)
     if not names:
         raise InputError(f"{root}: no recogniser's output; add a transcripts.<System>.txt to each speaker")
-    lines = [line for speaker in speakers for line in course.score_speaker(speaker, names, rules)]
+    lines = [line for speaker in speakers for line in course.score_speaker(speaker, names, rules, scorer)]
     if not lines:
         raise InputError(
             f"{root}: nothing to score; a speaker needs both transcripts.txt and a system's file"
@@ -66,7 +69,18 @@ def report(root: Path, rules: Rules, seed: int) -> str:
     tests = [verdict(asdict(comparison)) for comparison in compare_pairs(pairs, seed)]
     findings = [
         f"Scored with --{mode(asdict(rules))}.",
-        *map(spread, systems),
+        *(spread(system, lines) for system in systems),
         *(tests or ["One system, so no test."]),
     ]
     return "\n".join([*map(line_report, lines), " ".join(findings), " ".join(map(kinds_of_error, systems))])
+
+
+def main(argv: Sequence[str] | None, root: str, Levenshtein: Callable, align: Callable) -> None:
+    description = "Word error rates of every recogniser in a corpus (section 3.1 of the assignment)."
+    parser = cli.Parser(None, description, "python a3_levenshtein.py > asrDiscussion.txt")
+    parser.add_source()
+    add_normalizing(parser, default="handout")
+    parser.add_seed()
+    args = parser.parse_args(argv)
+    rules = Rules(args.normalize or "handout", language=args.language, drop_fillers=args.drop_fillers)
+    print(report(cli.corpus_root(args.source, root), rules, course.Scorer(Levenshtein, align), args.seed))

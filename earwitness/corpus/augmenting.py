@@ -96,7 +96,7 @@ def _check(source: Path, utterances: list[Utterance], plan: Plan) -> None:
     if not any(utterance.audio for utterance in utterances):
         raise InputError(f"{source}: has no audio; features alone cannot be augmented")
     for utterance in utterances:
-        if utterance.index != utterance.origin:
+        if utterance.is_copy:
             raise InputError(f"{utterance.path}: is already a copy; augment the original corpus")
         if not utterance.audio:
             note(f"{utterance.path}: carried along without copies, as it has no audio")

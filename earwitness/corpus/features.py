@@ -1,21 +1,22 @@
 """An utterance's MFCCs: read from its .mfcc.npy file, or computed from its audio."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 from earwitness.audio.features import COURSE, mfcc
+from earwitness.corpus.arrays import map_features, read_features
+from earwitness.corpus.duplicates import mark_duplicates
 from earwitness.corpus.layout import Speaker, Utterance
 from earwitness.errors import InputError, note
 
 COURSE_RATE = 16_000  # Hz
 MAX_WIDTH = 512
-MAX_VALUE = 1e12
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,26 @@ class FeatureReader:
         return frames
 
 
+def open_features(speakers: Sequence[Speaker]) -> tuple[list[Speaker], FeatureReader]:
+    """The speakers, less any features of other audio and with duplicates marked; and their reader."""
+    read = feature_reader(speakers)
+    kept = iter(without_stale([u for speaker in speakers for u in speaker.utterances], read))
+    return mark_duplicates(
+        [replace(s, utterances=tuple(islice(kept, len(s.utterances)))) for s in speakers]
+    ), read
+
+
+def without_stale(utterances: Sequence[Utterance], read: FeatureReader) -> list[Utterance]:
+    if read.recompute or not any(utterance.audio and utterance.features for utterance in utterances):
+        return list(utterances)
+    from earwitness.corpus.staleness import find_stale
+
+    stale = find_stale(utterances, read.rate)
+    return [
+        replace(utterance, features=None) if utterance in stale else utterance for utterance in utterances
+    ]
+
+
 def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
     """The reader for a corpus: its commonest feature width, and its one rate."""
     utterances = [utterance for speaker in speakers for utterance in speaker.utterances]
@@ -56,10 +77,7 @@ def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
 
 
 def _commonest_width(stored: Sequence[Utterance]) -> int:
-    shapes = []
-    for utterance in stored[:: 1 + len(stored) // 16]:
-        with _array_file(utterance.path):
-            shapes.append(np.lib.format.open_memmap(utterance.path, "r").shape)
+    shapes = [map_features(utterance.path).shape for utterance in stored[:: 1 + len(stored) // 16]]
     # Widths agree and lengths vary, so the commonest size is the width, even in a transposed corpus.
     sizes = Counter(size for shape in shapes for size in shape[::-1] if 0 < size <= MAX_WIDTH)
     return max(
@@ -99,28 +117,3 @@ def _lowest(rates: Mapping[Path, int]) -> int:
         slowest = min(rates, key=rates.__getitem__)
         note(f"features are computed from all audio at {rate} Hz, the rate of {slowest}")
     return rate
-
-
-@contextmanager
-def _array_file(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, EOFError, SyntaxError, TokenError, MemoryError, OverflowError) as error:
-        raise InputError(
-            f"{path}: pickled, truncated or not a NumPy array; save a float array with numpy.save"
-        ) from error
-
-
-def read_features(path: Path) -> np.ndarray:
-    with _array_file(path), path.open("rb") as stream:
-        stored = np.lib.format.read_array(stream, allow_pickle=False)
-    if stored.ndim != 2 or stored.dtype.kind not in "fiu" or not stored.size:
-        raise InputError(f"{path}: holds {stored.dtype} of shape {stored.shape}; save frames x 13 floats")
-    with np.errstate(over="ignore"):
-        frames = np.asarray(stored, np.float32, order="C")
-    if not -MAX_VALUE < frames.min() <= frames.max() < MAX_VALUE:
-        frame = np.flatnonzero(~(np.abs(frames) < MAX_VALUE).all(axis=1))[0]
-        raise InputError(
-            f"{path}: frame {frame} has a NaN, infinite or huge value; compute the features again"
-        )
-    return frames

@@ -21,6 +21,7 @@ class Utterance:
     index: str
     audio: Path | None
     features: Path | None
+    copy_of: tuple[str, str] | None = None  # the speaker and index of a recording with the same bytes
 
     @property
     def path(self) -> Path:
@@ -30,9 +31,14 @@ class Utterance:
         return path
 
     @property
-    def origin(self) -> str:
-        """The index of the recording that this is, or is an augmented copy of. Splits keep these together."""
-        return self.index.partition(COPY_MARK)[0]
+    def origin(self) -> tuple[str, str]:
+        """The speaker and index of the recording that this is, or is a copy of. Splits keep these as one."""
+        return self.copy_of or (self.speaker, self.index.partition(COPY_MARK)[0])
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it is augmented or a duplicate, and so must never be tested on."""
+        return self.origin != (self.speaker, self.index)
 
 
 @dataclass(frozen=True)

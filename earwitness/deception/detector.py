@@ -1,22 +1,25 @@
 """A network with the normalisation it was trained under: scoring recordings, saving and loading."""
 
 import inspect
+import math
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from earwitness.archive import Archive
 from earwitness.audio.reading import RATES
-from earwitness.deception.kernels import standardise
+from earwitness.deception.batches import Dataset, normalisation
 from earwitness.deception.settings import MAX_HIDDEN, Settings
 from earwitness.errors import InputError
 
 ARCHIVE = Archive("lie detector", 1)
-_SCORING_FRAMES = 1 << 18  # in one batch, padding included
+MEMORY = 500  # frames
+_SEEDING = threading.Lock()  # torch's layers draw from one generator, which all threads share
 
 Model = Callable[..., nn.Module]  # `LieDetector`, from the user's model.py
 
@@ -30,32 +33,43 @@ def build(model: Model, input_size: int, hidden_size: int, pooling: str) -> nn.M
     return model(input_size, hidden_size, pooling=pooling)
 
 
+def _lengthen_memory(layer: nn.RNNBase) -> None:
+    """Start the units with memories of 2 to MEMORY frames, through the gate that keeps the old state.
+
+    As torch starts them, they forget all but the silence that ends a recording.
+    """
+    size = layer.hidden_size
+    for name, bias in layer.named_parameters():
+        if name.startswith("bias_hh"):
+            bias.data[size : 2 * size] += torch.linspace(0, math.log(MEMORY), size)
+
+
 @dataclass(frozen=True)
 class Detector:
     network: nn.Module
     centre: np.ndarray  # (width,) float32, of the training frames
     scale: np.ndarray
 
-    def logits(self, recordings: Sequence[np.ndarray]) -> Tensor:
-        """One batch of (frames, width) arrays -> (batch, 2), on the CPU."""
-        lengths = torch.tensor([len(frames) for frames in recordings])
-        batch = np.zeros((len(recordings), int(lengths.max()), len(self.centre)), np.float32)
-        for frames, row in zip(recordings, batch, strict=True):
-            standardise(np.ascontiguousarray(frames, np.float32), self.centre, self.scale, row)
-        inputs = torch.from_numpy(batch).to(next(self.network.parameters()))
-        return self.network(inputs.transpose(0, 1), lengths).float().cpu()
+    @classmethod
+    def new(cls, model: Model, settings: Settings, training: Sequence[np.ndarray]) -> "Detector":
+        """An untrained network, on its device, with the normalisation of these recordings."""
+        with _SEEDING:
+            torch.manual_seed(settings.seed)
+            network = build(model, training[0].shape[1], settings.hidden_size, settings.pooling)
+        for layer in network.modules():
+            if isinstance(layer, nn.GRU | nn.LSTM):
+                _lengthen_memory(layer)
+        torch.set_num_threads(1)  # on products this small, its other threads only spin
+        device = "cuda" if settings.cuda and torch.cuda.is_available() else "cpu"
+        return cls(network.to(device), *normalisation(training))
+
+    def dataset(self, recordings: Sequence[np.ndarray], labels: Sequence[int] | np.ndarray = ()) -> Dataset:
+        like = next(self.network.parameters()).detach()
+        return Dataset(recordings, self.centre, self.scale, like, np.asarray(labels, int))
 
     def scores(self, recordings: Sequence[np.ndarray]) -> np.ndarray:
         """Each recording's log-odds of the lie label, with the classes taken as equally common."""
-        if any(frames.shape[1:] != self.centre.shape for frames in recordings):
-            raise InputError(f"the detector takes frames of width {len(self.centre)}; give it such features")
-        step = max(1, _SCORING_FRAMES // max(map(len, recordings)))
-        self.network.eval()
-        with torch.no_grad():
-            logits = torch.cat(
-                [self.logits(recordings[i : i + step]) for i in range(0, len(recordings), step)]
-            )
-        return (logits[:, 1] - logits[:, 0]).double().numpy()
+        return self.dataset(recordings).scores(self.network)
 
 
 @dataclass(frozen=True)

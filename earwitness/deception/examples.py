@@ -21,10 +21,14 @@ MAX_VALUES = 1_300_000_000  # held in memory as float32: 5.2 GB, or 277 hours of
 class Example:
     speaker: str
     index: str
-    origin: str  # the index of the recording that this is, or is an augmented copy of
+    origin: tuple[str, str]  # the speaker and index of the recording that this is, or is a copy of
     lie: int
     utterance: Utterance | None
     texts: dict[str, str]  # by recogniser, and REFERENCE
+
+    @property
+    def is_copy(self) -> bool:
+        return self.origin != (self.speaker, self.index)
 
 
 def load_examples(speakers: Sequence[Speaker], audio: bool, systems: Sequence[str] = ()) -> list[Example]:
@@ -81,14 +85,14 @@ def _speaker_examples(
                 system: line.text if (line := lines.get(index, lines.get(origin))) else ""
                 for system, lines in files.items()
             }
-            examples.append(Example(speaker.name, index, origin, lie, recorded.get(index), texts))
+            source = recorded[index].origin if index in recorded else (speaker.name, origin)
+            examples.append(Example(speaker.name, index, source, lie, recorded.get(index), texts))
     used = {example.index for example in examples}
     name((index for index in labels if index not in used), "left out, for want of audio or features")
     name((index for index in recorded if index not in used and audio), "left out, for want of a label")
     for system in systems:
-        name(
-            (e.index for e in examples if e.origin not in files[system]), f"has no {system} line, so no words"
-        )
+        lacking = (e.index for e in examples if e.index.partition(COPY_MARK)[0] not in files[system])
+        name(lacking, f"has no {system} line, so no words")
     return examples
 
 

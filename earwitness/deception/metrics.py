@@ -7,13 +7,16 @@ an effective sample size, for Wilson's interval (the approach of Korn and Grauba
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from earwitness.errors import InputError
 
 MEASURES = ("accuracy", "balanced_accuracy", "auc")
 RESAMPLES = 1000
 SMOOTHING = 0.1  # of labels in the loss, so that one unusual speaker cannot dominate it
+_DIVERGED = 100  # a loss in nats; guessing costs 0.69
 
 Interval = tuple[float, float]
 
@@ -37,6 +40,28 @@ def probability(scores: np.ndarray) -> np.ndarray:
 def expected_error(labels: np.ndarray, scores: np.ndarray) -> float:
     """The class-weighted probability given to the wrong label: a smooth form of the balanced error."""
     return float(np.mean(class_weights(labels) * np.abs(probability(scores) - labels)))
+
+
+@dataclass(frozen=True)
+class History:
+    """Each epoch's losses, and its expected error on validation."""
+
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+    error: list[float] = field(default_factory=list)
+
+    def add(self, training_loss: float, labels: np.ndarray, scores: np.ndarray) -> None:
+        """One more epoch, from validation's labels and scores."""
+        self.training.append(training_loss)
+        self.validation.append(balanced_loss(labels, scores))
+        self.error.append(expected_error(labels, scores))
+        if not (worst := np.maximum(training_loss, self.validation[-1])) < _DIVERGED:
+            raise InputError(f"the loss diverged to {worst:.3g} in epoch {len(self.error)}; lower --lr")
+
+    @property
+    def best_epoch(self) -> int:
+        """By error, since one confident mistake makes the loss favour an epoch that has learnt little."""
+        return 1 + int(np.argmin(self.error))
 
 
 def majority_baseline(labels: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""One vector for each sequence of a padded batch: by the fused kernel where it applies, else by torch."""
+"""What model.py calls: checks on a batch, and the fused kernel as a step that torch can differentiate."""
 
 from itertools import pairwise
 from typing import Any
@@ -17,11 +17,8 @@ from earwitness.workers import spread
 _PART = 1 << 25
 
 
-def summarise(rnn: nn.RNNBase, inputs: Tensor, lengths: Tensor, pooling: str = "last") -> Tensor:
-    """(frames, batch, features), (batch,) -> (batch, units): the last real state, or the real states' mean.
-
-    `rnn` is any of torch's recurrent layers. A backward direction's last state is at the first frame.
-    """
+def checked_lengths(rnn: nn.RNNBase, inputs: Tensor, lengths: Tensor, pooling: str) -> Tensor:
+    """`lengths` as whole numbers, once they are known to fit the inputs."""
     lengths = torch.as_tensor(lengths).long()
     if pooling not in ("last", "mean"):
         raise InputError(f"unknown pooling {pooling!r}; choose last or mean")
@@ -32,14 +29,18 @@ def summarise(rnn: nn.RNNBase, inputs: Tensor, lengths: Tensor, pooling: str = "
         )
     if not all(0 < length <= len(inputs) for length in lengths.tolist()):
         raise InputError(f"every length must be from 1 to the {len(inputs)} frames given")
-    if _fusable(rnn, inputs):
-        return _FusedGRU.apply(inputs, lengths.cpu().numpy().copy(), pooling == "mean", *rnn.all_weights[0])
-    if rnn.bidirectional:
-        return torch.stack([_both_ways(rnn, inputs[:n, b], pooling) for b, n in enumerate(lengths.tolist())])
-    return _padded(rnn, inputs, lengths.to(inputs.device), pooling)
+    return lengths
 
 
-def _fusable(rnn: nn.RNNBase, inputs: Tensor) -> bool:
+def summarise(gru: nn.GRU, inputs: Tensor, lengths: Tensor, pooling: str = "last") -> Tensor:
+    """`LieDetector.summarise` on the kernel, which checks no bounds itself."""
+    if not has_kernel(gru, inputs):
+        raise InputError("the kernel runs only a plain float32 GRU on the CPU; see LieDetector.forward")
+    counts = checked_lengths(gru, inputs, lengths, pooling).cpu().numpy().copy()
+    return _FusedGRU.apply(inputs, counts, pooling == "mean", *gru.all_weights[0])
+
+
+def has_kernel(rnn: nn.RNNBase, inputs: Tensor) -> bool:
     return (
         type(rnn) is nn.GRU
         and (rnn.num_layers, rnn.bidirectional, rnn.bias) == (1, False, True)
@@ -48,21 +49,17 @@ def _fusable(rnn: nn.RNNBase, inputs: Tensor) -> bool:
     )
 
 
-def _padded(rnn: nn.RNNBase, inputs: Tensor, lengths: Tensor, pooling: str) -> Tensor:
-    """Packing would skip the padding, but on the CPU its backward pass is quadratic in length."""
-    real = (torch.arange(len(inputs), device=inputs.device)[:, None] < lengths)[..., None]
-    inputs = inputs.where(real, 0)  # a NaN in the padding would reach the gradients
-    states = rnn(inputs.transpose(0, 1))[0].transpose(0, 1) if rnn.batch_first else rnn(inputs)[0]
-    if pooling == "mean":
-        return (states * real).sum(0) / lengths[:, None]
-    return states[lengths - 1, torch.arange(len(lengths), device=inputs.device)]
-
-
-def _both_ways(rnn: nn.RNNBase, frames: Tensor, pooling: str) -> Tensor:
-    """One sequence alone, since the backward direction would start in the padding."""
-    states = rnn(frames)[0]
-    ahead, back = states.chunk(2, dim=1)
-    return states.mean(0) if pooling == "mean" else torch.cat([ahead[-1], back[0]])
+def summarise_both_ways(
+    rnn: nn.RNNBase, inputs: Tensor, lengths: Tensor, pooling: str, hidden: Any
+) -> Tensor:
+    """A bidirectional layer on one sequence at a time. Its backward direction ends at the first frame."""
+    summaries = []
+    for b, length in enumerate(lengths.tolist()):
+        start = tuple(part[:, b] for part in hidden) if isinstance(hidden, tuple) else hidden
+        states = rnn(inputs[:length, b], start[:, b] if isinstance(start, Tensor) else start)[0]
+        ahead, back = states.chunk(2, dim=1)
+        summaries.append(states.mean(0) if pooling == "mean" else torch.cat([ahead[-1], back[0]]))
+    return torch.stack(summaries)
 
 
 class _FusedGRU(torch.autograd.Function):

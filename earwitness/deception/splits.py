@@ -16,7 +16,7 @@ Group = list[int]  # positions of examples that stay together
 
 @dataclass(frozen=True)
 class Split:
-    """Positions in the list of examples. Augmented copies only ever train."""
+    """Positions in the list of examples. Augmented copies and duplicates only ever train."""
 
     train: list[int]
     validation: list[int]
@@ -35,7 +35,7 @@ class Protocol:
         """One split, or one for each fold. Every part of each has both classes."""
         groups: dict[object, Group] = defaultdict(list)
         for i, example in enumerate(examples):
-            groups[example.speaker if self.unit == "speaker" else (example.speaker, example.origin)].append(i)
+            groups[example.origin[0] if self.unit == "speaker" else example.origin].append(i)
         rng = np.random.default_rng(self.seed)
         validating = max(1, round(self.validation_share * len(groups)))
         sizes = self._sizes(len(groups), validating)
@@ -91,7 +91,7 @@ class Protocol:
 
 
 def _originals(examples: Sequence[Example], groups: list[Group]) -> list[int]:
-    return sorted(i for group in groups for i in group if examples[i].index == examples[i].origin)
+    return sorted(i for group in groups for i in group if not examples[i].is_copy)
 
 
 def _split(

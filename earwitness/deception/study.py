@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from earwitness.deception.examples import Example, Recordings
-from earwitness.deception.metrics import Estimate, estimate
+from earwitness.deception.metrics import Estimate, History, estimate
 from earwitness.deception.settings import Settings
 from earwitness.deception.splits import Split
 from earwitness.deception.words import word_scores
@@ -17,7 +17,8 @@ from earwitness.workers import LOCAL, Workers
 
 if TYPE_CHECKING:  # a study of words alone does without torch
     from earwitness.deception.detector import Checkpoint, Model
-    from earwitness.deception.training import History
+
+Trainer = Callable[..., History]  # `fit`, from train.py
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Fit:
     """One GRU trained on one split."""
 
     scores: np.ndarray  # of the test examples
-    history: "History"
+    history: History
     checkpoint: "Checkpoint"
 
 
@@ -58,9 +59,11 @@ class Study:
     def tested(self) -> list[int]:
         return [i for split in self.splits for i in split.test]
 
-    def audio(self, model: "Model", recordings: Recordings, sweep: Sequence[Settings]) -> list[Result]:
+    def audio(
+        self, model: "Model", fit: Trainer, recordings: Recordings, sweep: Sequence[Settings]
+    ) -> list[Result]:
         """A GRU for each of the settings. `recordings` are those of the examples, in order."""
-        workers, task = self.workers, partial(_fit, model, recordings, self.labels)
+        workers, task = self.workers, partial(_fit, model, fit, recordings, self.labels)
         if not workers.scheduler:
             recordings.frames(workers)  # before the threads start, or each would read them
         # The slowest go first, so that no core is left waiting for one at the end.
@@ -73,8 +76,8 @@ class Study:
             done = list(workers.map(task, tasks, "training"))
         results = []
         for settings in sweep:
-            fits = [fit for (used, _), fit in zip(tasks, done, strict=True) if used == settings]
-            results.append(self._result(np.concatenate([fit.scores for fit in fits]), settings, None, fits))
+            fits = [each for (used, _), each in zip(tasks, done, strict=True) if used == settings]
+            results.append(self._result(np.concatenate([f.scores for f in fits]), settings, None, fits))
         return results
 
     def text(self, transcripts: str) -> Result:
@@ -98,19 +101,22 @@ class Study:
 
 def _fit(
     model: "Model",
+    fit: Trainer,
     recordings: Recordings,
     labels: np.ndarray,
     task: tuple[Settings, Split],
     progress: Callable[..., Iterable[int]] | None = None,
 ) -> Fit:
-    from earwitness.deception.detector import Checkpoint
-    from earwitness.deception.training import fit
+    from earwitness.deception.detector import Checkpoint, Detector
 
     (settings, split), frames = task, recordings.frames()
+    detector = Detector.new(model, settings, [frames[i] for i in split.train])
     training, validation = (
-        ([frames[i] for i in part], labels[part]) for part in (split.train, split.validation)
+        detector.dataset([frames[i] for i in part], labels[part]) for part in (split.train, split.validation)
     )
-    detector, history = fit(model, settings, training, validation, progress)
+    epochs = range(1, settings.epochs + 1)
+    shown = progress(epochs, f"GRU {settings.hidden_size}", len(epochs)) if progress else epochs
+    history = fit(detector.network, training, validation, settings, shown)
     seen = sorted({recordings.utterances[i].speaker for i in split.train + split.validation})
     checkpoint = Checkpoint.of(detector, settings, recordings.reader.rate, seen)
     return Fit(detector.scores([frames[i] for i in split.test]), history, checkpoint)

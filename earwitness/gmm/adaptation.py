@@ -3,19 +3,21 @@
 import numpy as np
 
 from earwitness.gmm.mixture import Mixture
+from earwitness.gmm.quadratic import distances, quadratic_forms
 
 LEAST_SHARE = 0.02  # a frame's smaller shares are passed over, which saves most of the work
 
 
 def memberships(x: np.ndarray, mixture: Mixture, softness: float = 1) -> np.ndarray:
-    """(T, d) -> (M, T) posteriors under a diagonal mixture, flatter for a `softness` over 1.
+    """(T, d) -> (M, T) posteriors, flatter for a `softness` over 1. `x` should be centred.
 
-    Two matrix products, so `x` should be centred. Unlike `Frames`, it does not wait for numba to load.
+    Unlike `Frames`, it does not wait for numba to load.
     """
-    precisions = 1 / mixture.variances
-    constants = np.log(mixture.weights) - (mixture.means**2 * precisions - np.log(precisions)).sum(axis=1) / 2
-    joint = (mixture.means * precisions) @ x.T - precisions @ (x * x).T / 2 + constants[:, None]
-    shares = np.exp(np.maximum((joint - joint.max(axis=0)) / softness, -30).astype(np.float32))
+    forms, peaks = quadratic_forms(mixture)
+    extended = np.pad(np.asarray(x, np.float32), ((0, 0), (0, 1)), constant_values=1)
+    constants = (np.log(mixture.weights) + peaks).astype(np.float32)
+    joint = constants[:, None] - np.ascontiguousarray(distances(forms, extended).T) / 2
+    shares = np.exp(np.maximum((joint - joint.max(axis=0)) / softness, -30))
     return shares / shares.sum(axis=0)
 
 

@@ -1,4 +1,4 @@
-"""The only EM loop, and where it starts."""
+"""Where EM starts, and its loop on the compiled kernel. a3_gmm.py has the plain loop."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from earwitness.errors import InputError
+from earwitness.gmm.columns import Columns
 from earwitness.gmm.mixture import Mixture, Statistics
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ MAX_COMPONENTS = 4096
 FLOOR = 1e-6  # the least variance, as a share of its column's
 
 
-def initial(frames: Frames, components: int, seed: int = 0, full: bool = False) -> Mixture:
+def initial(frames: Columns, components: int, seed: int = 0, full: bool = False) -> Mixture:
     """Means by greedy k-means++ on a sample of the frames; variances from what they leave unexplained."""
     if not 1 <= components <= MAX_COMPONENTS:
         raise InputError(f"cannot fit {components} components; choose from 1 to {MAX_COMPONENTS}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from earwitness.errors import InputError
 from earwitness.gmm import kernels
+from earwitness.gmm.columns import Columns, check_width
 from earwitness.gmm.mixture import Mixture, Statistics, log_densities, log_posteriors
 from earwitness.workers import spread
 
@@ -16,22 +17,10 @@ _PART = 1 << 24
 _FULL_BLOCK = 4096  # frames
 
 
-class Frames:
-    """(T, d) features, with each column's `centre` and `scale` (1 where it is constant)."""
-
+class Frames(Columns):
     def __init__(self, values: np.ndarray) -> None:
-        values = np.asarray(values)
-        if values.ndim != 2 or not values.size:
-            raise InputError(f"features have shape {values.shape}; give frames x coefficients")
-        self.values = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
-        self.centre, variance = kernels.column_moments(self.values)
-        if not np.isfinite(variance).all():
-            raise InputError("features hold NaN or infinite values; compute them again")
-        self.scale = np.sqrt(np.where(variance > 0, variance, 1))
+        super().__init__(values, kernels.column_moments)
         self._blocks = kernels.to_blocks(self.values, self.centre, self.scale)
-
-    def __len__(self) -> int:
-        return len(self.values)
 
     def statistics(self, mixture: Mixture) -> Statistics:
         """The E-step."""
@@ -76,8 +65,11 @@ class Frames:
 
     def _terms(self, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> kernels.Terms:
         """log2(weight * density) as `peak - |slope * x - shift|^2`, for standardised x."""
-        if means.shape != variances.shape or means.shape != (*weights.shape, len(self.scale)):
-            raise InputError(f"frames of width {len(self.scale)} do not fit a mixture of {means.shape[-2:]}")
+        check_width(len(self.scale), means)
+        if means.shape != variances.shape or means.shape[:-1] != weights.shape:
+            raise InputError(
+                "a mixture's weights, means and variances do not fit together; check their shapes"
+            )
         slope = np.sqrt(np.log2(np.e) / 2 / variances)
         with np.errstate(divide="ignore"):  # a weight may be zero
             peak = np.log2(weights) - np.log2(2 * np.pi * variances).sum(axis=-1) / 2

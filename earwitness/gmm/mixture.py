@@ -1,4 +1,4 @@
-"""A Gaussian mixture, and its densities in float64."""
+"""A Gaussian mixture, and full-covariance densities in float64. Diagonal ones are `kernels`' work."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,11 @@ class Mixture:
     def full(self) -> bool:
         return self.variances.ndim > self.means.ndim
 
+    @property
+    def covariances(self) -> np.ndarray:
+        """(M, d, d)."""
+        return self.variances if self.full else self.variances[:, None] * np.eye(self.means.shape[1])
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -26,15 +31,11 @@ class Statistics:
     second: np.ndarray  # shaped like Mixture.variances
 
 
-def log_gaussian(x: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Log density of (..., d) points, given variances (d,) or a covariance matrix (d, d)."""
-    if np.shape(x)[-1:] != np.shape(mean):
-        raise ValueError(f"points of shape {np.shape(x)} do not fit a mean of shape {np.shape(mean)}")
-    offset, variance = np.asarray(x, np.float64) - mean, np.asarray(variance, np.float64)
-    if variance.ndim == 2:
-        root = np.linalg.cholesky(variance)
-        offset, variance = offset @ (np.diag(root) * np.linalg.inv(root).T), np.diag(root) ** 2
-    return -0.5 * (offset**2 @ (1 / variance) + np.log(2 * np.pi * variance).sum())
+def log_gaussian(x: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Log density of (..., d) points, given a covariance matrix (d, d)."""
+    root = np.linalg.cholesky(covariance)
+    white = (np.asarray(x, np.float64) - mean) @ np.linalg.inv(root).T
+    return -0.5 * (np.einsum("...d,...d->...", white, white) + np.linalg.slogdet(2 * np.pi * covariance)[1])
 
 
 def log_posteriors(log_densities: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,4 +52,5 @@ def log_posteriors(log_densities: np.ndarray, weights: np.ndarray) -> tuple[np.n
 
 def log_densities(x: np.ndarray, mixture: Mixture) -> np.ndarray:
     """(..., d) points -> each component's log density, (M, ...)."""
-    return np.array([log_gaussian(x, *pair) for pair in zip(mixture.means, mixture.variances, strict=True)])
+    pairs = zip(mixture.means, mixture.covariances, strict=True)
+    return np.array([log_gaussian(x, *pair) for pair in pairs])

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from earwitness.corpus.duplicates import find_duplicates, note_duplicates
 from earwitness.corpus.layout import COPY_MARK, is_audio
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder, natural_key
@@ -53,17 +55,19 @@ def originals(clips: list[Path]) -> list[Path]:
 
 
 def hold_out(classes: Classes, seed: int = 0) -> tuple[Classes, Classes]:
-    """Split each class into training and test clips. A test clip's augmented copies go in neither."""
-    rng = np.random.default_rng(seed)
-    train, test = {}, {}
+    """Split each class into training and test clips. A test clip's copies and duplicates go in neither."""
+    rng, test = np.random.default_rng(seed), {}
+    note_duplicates(firsts := find_duplicates(all_clips(classes)))
     for name, clips in classes.items():
-        choices = originals(clips)
+        choices = [clip for clip in originals(clips) if clip not in firsts]
         if len(choices) < 2:
             raise InputError(f"{clips[0].parent}: too few clips to hold one out; add more, or give TEST_DIR")
         chosen = rng.choice(len(choices), round(TEST_SHARE * len(choices)), replace=False)
         test[name] = [choices[i] for i in sorted(chosen)]
-        held = set(map(_origin, test[name]))
-        train[name] = [clip for clip in clips if _origin(clip) not in held]
+    held = set(map(_origin, all_clips(test)))
+    held |= {_origin(clip) for clip, first in firsts.items() if _origin(first) in held}
+    train = {name: [clip for clip in clips if _origin(clip) not in held] for name, clips in classes.items()}
+    for name, clips in classes.items():
         if not train[name]:
             raise InputError(f"{clips[0]}: its class has no other recording; add more, or give TEST_DIR")
     return train, test
@@ -71,6 +75,23 @@ def hold_out(classes: Classes, seed: int = 0) -> tuple[Classes, Classes]:
 
 def _origin(clip: Path) -> tuple[Path, str]:
     return clip.parent, clip.stem.partition(COPY_MARK)[0]
+
+
+def all_clips(classes: Mapping[Any, list[Path]]) -> list[Path]:
+    return [clip for clips in classes.values() for clip in clips]
+
+
+def unseen(test: Classes, training: Classes, root: Path) -> Classes:
+    """The test clips that are not duplicates of training clips."""
+    trained = all_clips(training)
+    firsts = find_duplicates([*trained, *all_clips(test)])
+    seen = {firsts.get(clip, clip): clip for clip in trained}
+    known = {clip: seen[first] for clip in all_clips(test) if (first := firsts.get(clip, clip)) in seen}
+    kept = {name: [clip for clip in clips if clip not in known] for name, clips in test.items()}
+    if not all_clips(kept):
+        raise InputError(f"{root}: every clip is also a training clip; test on other recordings")
+    note_duplicates(known)
+    return {name: clips for name, clips in kept.items() if clips}
 
 
 def numbered(test: Classes, names: Iterable[str], root: Path) -> dict[int, list[Path]]:

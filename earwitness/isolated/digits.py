@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from earwitness.corpus.duplicates import find_duplicates, note_duplicates
 from earwitness.corpus.layout import COPY_MARK
 from earwitness.errors import InputError, note
 from earwitness.isolated.clips import audio_files
@@ -20,7 +21,7 @@ class Recording:
     person: str
     digit: str
     take: str
-    copy: str = ""  # an augmented copy's mark: it is a neighbour, but is not tested
+    copy: str = ""  # the mark of an augmented copy or a duplicate: it is a neighbour, but is not tested
 
 
 def parse_name(path: Path) -> Recording:
@@ -60,6 +61,12 @@ def load_recordings(
         recordings = [each for each in recordings if not wanted or getattr(each, field) in wanted]
     if len(recordings) > MAX_CLIPS:
         raise InputError(f"{folder}: over {MAX_CLIPS:,} clips; choose some with --digits or --takes")
+    by_path = {recording.path: recording for recording in recordings}
+    note_duplicates(originals := find_duplicates(by_path))
+    recordings = [
+        replace(by_path[originals[path]], path=path, copy="duplicate") if path in originals else recording
+        for path, recording in by_path.items()
+    ]
     _check_variety(folder, recordings)
     return recordings
 

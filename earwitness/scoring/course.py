@@ -1,24 +1,39 @@
-"""Aligning every line of a corpus in the course's layout, holes and all."""
+"""Scoring every line of a corpus in the course's layout, holes and all."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from earwitness.corpus.layout import COPY_MARK, Speaker
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
-from earwitness.scoring.alignment import Alignment
+from earwitness.scoring.alignment import Counts
 from earwitness.scoring.evaluation import Tally
-from earwitness.scoring.rules import Rules, as_lists
+from earwitness.scoring.rules import Rules
 
 _COURSE_ORDER = {"Kaldi": 0, "Google": 1}
+
+Error = tuple[str | None, str | None]  # said, heard
 
 
 class ScoredLine(NamedTuple):
     speaker: str
     system: str
     position: str  # the line's <i>
-    alignment: Alignment
+    wer: float
+    counts: Counts
+    errors: Sequence[Error]
+
+
+class Scorer(NamedTuple):
+    """a3_levenshtein.py's functions, which every figure comes from."""
+
+    Levenshtein: Callable[[list[str], list[str]], Sequence[Any]]
+    align: Callable[[tuple[str, ...], tuple[str, ...]], Sequence[Error]]
+
+    def __call__(self, r: list[str], h: list[str]) -> tuple[float, Counts, Sequence[Error]]:
+        wer, *kinds = self.Levenshtein(r, h)
+        return wer, Counts(len(r), *map(int, kinds)), self.align(tuple(r), tuple(h))
 
 
 def system_names(speakers: Sequence[Speaker]) -> list[str]:
@@ -26,7 +41,9 @@ def system_names(speakers: Sequence[Speaker]) -> list[str]:
     return sorted(names, key=lambda name: (_COURSE_ORDER.get(name, 2), natural_key(name)))
 
 
-def score_speaker(speaker: Speaker, systems: Sequence[str], rules: Rules) -> Iterator[ScoredLine]:
+def score_speaker(
+    speaker: Speaker, systems: Sequence[str], rules: Rules, scorer: Scorer
+) -> Iterator[ScoredLine]:
     """By line, then by system. What is left out is noted."""
     reference = read_transcripts(speaker)
     if not reference:
@@ -46,19 +63,21 @@ def score_speaker(speaker: Speaker, systems: Sequence[str], rules: Rules) -> Ite
         if extra := [index for index in lines if index not in reference]:
             note(f"{speaker.name}: {system}'s line {', '.join(extra)} left out, as it has no reference")
     for index in indices:
+        said = rules.words(reference[index].text)
         for system, texts in heard.items():
             try:
-                alignment = rules.align(reference[index].text, texts.get(index, ""))
+                scored = scorer(said, rules.words(texts.get(index, "")))
             except InputError as error:
                 raise InputError(f"{speaker.systems[system]}: line {index}: {error}") from error
-            yield ScoredLine(speaker.name, system, index, alignment)
+            yield ScoredLine(speaker.name, system, index, *scored)
 
 
 def tally(system: str, lines: Sequence[ScoredLine]) -> Tally:
     """One system's errors over these lines."""
-    own = [line for line in lines if line.system == system]
     found = Tally(system)
-    found.add([line.position for line in own], as_lists([line.alignment for line in own]))
+    for line in lines:
+        if line.system == system:
+            found.record(line.counts, line.errors)
     return found
 
 

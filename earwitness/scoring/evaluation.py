@@ -5,7 +5,7 @@ import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import chain, count, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -59,6 +59,13 @@ class Tally:
         _count(self.substituted, substituted)
         _count(self.inserted, inserted)
         _count(self.deleted, deleted)
+
+    def record(self, counts: Counts, errors: Sequence[tuple[str | None, str | None]]) -> None:
+        """One utterance that was scored elsewhere, and its errors as (said, heard)."""
+        self.rows.extend(astuple(counts))
+        _count(self.substituted, [f"{said}\t{heard}" for said, heard in errors if said and heard])
+        _count(self.inserted, [heard for said, heard in errors if heard and not said])
+        _count(self.deleted, [said for said, heard in errors if said and not heard])
 
     def _keep_worst(self, ids: Sequence[str], aligned: Aligned) -> None:
         for position, name, alignment in zip(count(len(self.rows) // 4), ids, map(Alignment, *aligned)):

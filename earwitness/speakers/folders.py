@@ -56,9 +56,10 @@ def read_speakers(folders: Iterable[str | Path], workers: Workers = LOCAL) -> di
 def _read_speaker(utterances: Sequence[Utterance]) -> tuple[list[Speech], list[Path]]:
     paths, speech = {u.index: u.audio for u in utterances if u.audio}, {}
     for utterance in utterances:
-        path, copy = paths[utterance.index], utterance.index != utterance.origin
+        path, copy = paths[utterance.index], utterance.is_copy
+        original = paths.get(utterance.origin[1])
         # A copy at another speed has another voice, so it is played at its original's.
-        seconds = audio_info(paths[utterance.origin]).seconds if copy and utterance.origin in paths else None
+        seconds = audio_info(original).seconds if copy and original else None
         speech[path] = replace(read_speech(path, seconds), copy=copy)
     return condense(list(speech.values())), [path for path in speech if not speech[path].frames]
 

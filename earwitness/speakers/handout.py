@@ -1,71 +1,91 @@
-"""The handout's method: a mixture per speaker, trained on all utterances but one."""
+"""What surrounds a3_gmm.py's algorithm: the silence filter, the start, and the way to the compiled kernel."""
 
-import zlib
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from earwitness.audio.silence import audible
-from earwitness.corpus.features import FeatureReader
-from earwitness.corpus.layout import Speaker, Utterance
-from earwitness.errors import InputError, note
 from earwitness.gmm import em
+from earwitness.gmm.columns import Columns, check_finite, check_width, checked
 from earwitness.gmm.mixture import Mixture
+from earwitness.workers import keep_pages
+
+_CELLS = 1 << 21  # of a block's (M, T) and (T, 2d) arrays together, so that they stay in the cache
+_TRAINING_TERMS, _SCORING_TERMS = 4000, 1000  # float32 rounds a frame's log density by 5e-8 of these
+
+Parameters = tuple[np.ndarray, np.ndarray, np.ndarray]  # omega (M, 1), mu (M, d) and Sigma (M, d)
 
 
 @dataclass(frozen=True)
-class Split:
-    """One speaker's training frames, and the utterance kept from them."""
+class Standardised:
+    """Training frames as (x - centre) / scale, and where EM starts in those units."""
 
-    training: np.ndarray  # (T, d)
-    test: Utterance | None  # None if the speaker has only one recording
-    silent: list[Utterance]  # left out: nothing but digital silence
+    blocks: list[np.ndarray]  # float32
+    centre: np.ndarray
+    scale: np.ndarray
+    start: Parameters
+
+
+def _blocks(values: np.ndarray, M: int) -> list[np.ndarray]:
+    """Copies of equal parts, each laid out by column: numpy is slow along rows this short."""
+    keep_pages()
+    parts = -(-len(values) * (M + 2 * values.shape[1]) // _CELLS)
+    return [part.copy("F") for part in np.array_split(values, min(parts, len(values)))]
+
+
+def standardise(features: np.ndarray, M: int, seed: int) -> Standardised:
+    columns = Columns(audible(features, M))
+    start, dtype = em.initial(columns, M, seed), columns.values.dtype
+    centre, scale = columns.centre.astype(dtype), columns.scale
+    blocks = _blocks(columns.values, M)
+    for block in blocks:
+        block -= centre
+        block /= scale.astype(dtype)
+    parameters = start.weights[:, None], (start.means - centre) / scale, start.variances / scale**2
+    return Standardised([b.astype(np.float32, copy=False) for b in blocks], centre, scale, parameters)
+
+
+def precision_for(mu: np.ndarray, Sigma: np.ndarray, most: float = _TRAINING_TERMS) -> type:
+    """float32, unless a component is so narrow for its distance that sums of x^2, x and 1 would cancel."""
+    in_range = Sigma.min() > 1e-12 and Sigma.max() < 1e24
+    return np.float32 if in_range and (mu**2 / Sigma).sum(axis=1).max() < most else np.float64
+
+
+def quickest(model: Any) -> Any:
+    """A copy of a `theta`, in the least precision that gives its log-likelihoods to one part in a million."""
+    model, mu, Sigma = copy(model), np.asarray(model.mu, float), np.asarray(model.Sigma, float)
+    model.precision = precision_for(mu - mu.mean(axis=0), Sigma, _SCORING_TERMS)
+    return model
+
+
+def heard_blocks(features: np.ndarray, means: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The frames that hold sound, in blocks for mixtures that have these means."""
+    values = checked(audible(features, 1))
+    check_finite(values)
+    for mu in means:
+        check_width(values.shape[1], mu)
+    return _blocks(values, max(map(len, means)))
 
 
 def train_mixture(features: np.ndarray, M: int, epsilon: float, max_iter: int, seed: int = 0) -> Mixture:
-    """Algorithm 1 as printed, so at most `max_iter + 1` updates, on the frames that hold sound."""
-    from earwitness.gmm.frames import Frames  # numba loads slowly, so not for --help or a bad flag
+    """Algorithm 1 on the kernel: at most `max_iter + 1` updates, on the frames that hold sound."""
+    from earwitness.gmm.frames import Frames  # numba loads slowly
 
     frames = Frames(audible(features, M))
     return em.fit(frames, em.initial(frames, M, seed), max_iter + 1, epsilon)
 
 
-def log_likelihoods(features: np.ndarray, mixtures: Sequence[Mixture]) -> np.ndarray:
-    """Eq. 3 under each mixture, over the frames that hold sound."""
+def train_fast(features: np.ndarray, M: int, epsilon: float, max_iter: int, seed: int) -> Parameters:
+    fitted = train_mixture(features, M, epsilon, max_iter, seed)
+    return fitted.weights[:, None], fitted.means, fitted.variances
+
+
+def score_fast(features: np.ndarray, models: Sequence[Parameters]) -> np.ndarray:
+    """Eq. 3 on the kernel, under each model, over the frames that hold sound."""
     from earwitness.gmm.frames import Frames
 
-    return Frames(audible(features, 1)).log_likelihoods(mixtures)
-
-
-def choose_speakers(corpus: Sequence[Speaker], count: int | None = None, seed: int = 0) -> list[Speaker]:
-    """The speakers that have recordings, or `count` of them at random, in the corpus's order."""
-    heard = [speaker for speaker in corpus if speaker.utterances]
-    root = corpus[0].folder.parent
-    if not heard:
-        raise InputError(f"{root}: no speaker has audio or .mfcc.npy files; give a corpus of recordings")
-    if count and count > len(heard):
-        raise InputError(f"{root}: has {len(heard)} speakers with recordings, not {count}; ask for fewer")
-    for speaker in corpus:
-        if not speaker.utterances:
-            note(f"{speaker.folder}: left out, as it has no audio or features")
-    return [heard[i] for i in sorted(np.random.default_rng(seed).permutation(len(heard))[:count])]
-
-
-def hold_out(utterances: Sequence[Utterance], seed: int) -> Utterance | None:
-    """An original recording to test on. The choice does not depend on who else is in the corpus."""
-    originals = [utterance for utterance in utterances if utterance.index == utterance.origin]
-    if not originals or len({utterance.origin for utterance in utterances}) < 2:
-        return None
-    rng = np.random.default_rng([seed, zlib.crc32(originals[0].speaker.encode(errors="replace"))])
-    return originals[rng.integers(len(originals))]
-
-
-def split_speaker(speaker: Speaker, read: FeatureReader, seed: int) -> Split:
-    features = {utterance: audible(read(utterance)) for utterance in speaker.utterances}
-    heard = [utterance for utterance, frames in features.items() if len(frames)]
-    if not heard:
-        raise InputError(f"{speaker.folder}: holds only digital silence; record it again or remove it")
-    test = hold_out(heard, seed)
-    training = [features[utterance] for utterance in heard if not test or utterance.origin != test.origin]
-    return Split(np.concatenate(training), test, [u for u in features if not len(features[u])])
+    arrays = ((np.asarray(part, float) for part in (np.ravel(omega), *rest)) for omega, *rest in models)
+    return Frames(audible(features, 1)).log_likelihoods([Mixture(*parts) for parts in arrays])

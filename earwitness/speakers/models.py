@@ -1,8 +1,7 @@
 """Every voice's model, and how clips are scored against them.
 
 A frame belongs to one class of sound, the same for all voices. A voice has a full-covariance
-Gaussian for each class, kept as the matrix Q for which [x, 1] Q [x, 1] is the squared Mahalanobis
-distance. Scoring all voices is then one matrix product with the products of x's pairs.
+Gaussian for each class, kept as a matrix Q (see `gmm.quadratic`).
 
 Shapes: S voices, M classes, T frames, d features, of which the first c are cepstra.
 """
@@ -13,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from earwitness.gmm import quadratic
 from earwitness.gmm.adaptation import memberships
 from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.features import features, pieces
@@ -26,7 +26,6 @@ CHANNEL = 2  # a microphone moves cepstrum j by about CHANNEL / (j + 1)^1.5, or 
 RIVALS = 4  # the voices next to the best, which a stranger fits about as well
 PIECE = 1000  # rows that are taken to share a microphone
 _BATCH = 32  # pieces scored together; memory is this many, times PIECE, times the voices
-_BLOCK = 256  # frames whose products fit the cache together
 
 
 @dataclass(frozen=True)
@@ -37,18 +36,6 @@ class Models:
     channel: np.ndarray  # (M, c, c): the background's precision, where a microphone acts
     forms: np.ndarray  # (S, M, pairs): the upper triangle of each Q
     peaks: np.ndarray  # (S, M): log density at the mean, less a constant
-
-
-def quadratic_forms(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
-    """One voice's `forms` and `peaks`."""
-    d = mixture.means.shape[1]
-    # Q is the inverse of the second moment of [x, 1], less 1 in its corner.
-    means = np.pad(mixture.means, ((0, 0), (0, 1)), constant_values=1)
-    second = means[:, :, None] * means[:, None]
-    second[:, :d, :d] += mixture.variances
-    forms = np.linalg.inv(second)[:, *np.triu_indices(d + 1)]
-    forms[:, -1] -= 1
-    return forms.astype(np.float32), (-np.linalg.slogdet(mixture.variances)[1] / 2).astype(np.float32)
 
 
 def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL) -> np.ndarray:
@@ -86,7 +73,7 @@ def log_densities(models: Models, clips: Sequence[np.ndarray]) -> Iterator[tuple
     members = {m: (extended[sounds == m], origins[sounds == m]) for m in np.unique(sounds)}
     offsets = _offsets(models, members, len(clips))
     for m, (x, owners) in members.items():
-        distances = _distances(models.forms[:, m], x)
+        distances = quadratic.distances(models.forms[:, m], x)
         # (x - h) Q (x - h) = x Q x - 2 x Q h + h Q h, and the last column of x is 1.
         pulls = offsets @ _cepstral_rows(models, m)
         pulls[..., -1] -= np.einsum("scj,scj->sc", offsets, pulls[..., : offsets.shape[2]]) / 2
@@ -124,17 +111,3 @@ def _offsets(models: Models, members: dict[int, tuple[np.ndarray, np.ndarray]], 
         slopes += sums @ _cepstral_rows(models, m).reshape(-1, x.shape[1]).T
         curvature = curvature + sums[:, -1, None, None] * models.channel[m]
     return (slopes.reshape(clips, -1, cepstra) @ np.linalg.inv(curvature)).swapaxes(0, 1)
-
-
-def _distances(forms: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """(S, pairs) forms and (T, d + 1) frames -> (T, S) values of x Q x."""
-    parts = []
-    for start in range(0, len(x), _BLOCK):
-        columns = np.ascontiguousarray(x[start : start + _BLOCK].T)
-        products, at = np.empty((forms.shape[1], columns.shape[1]), np.float32), 0
-        for j, doubled in enumerate(2 * columns):
-            np.multiply(columns[j:], doubled, out=products[at : at + len(columns) - j])
-            products[at] /= 2  # a square appears once in the sum, and any other pair twice
-            at += len(columns) - j
-        parts.append(products.T @ forms.T)
-    return np.concatenate(parts)

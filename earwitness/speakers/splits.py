@@ -10,10 +10,10 @@ import numpy as np
 
 from earwitness.audio.features import COURSE
 from earwitness.audio.silence import audible
-from earwitness.corpus.features import FeatureReader, feature_reader
+from earwitness.corpus.features import FeatureReader
 from earwitness.corpus.layout import Speaker, Utterance, load_corpus
 from earwitness.errors import InputError, note
-from earwitness.speakers import handout
+from earwitness.speakers import holding
 from earwitness.speakers.methods import Method, count_frames
 from earwitness.workers import Workers
 
@@ -71,10 +71,10 @@ class _Trained:
 
 
 def design(root: Path, splits: int, seed: int, cut: float = CUT, train: float = TRAIN) -> Design:
-    speakers = handout.choose_speakers(load_corpus(root))
+    speakers, read = holding.choose_speakers(load_corpus(root))
     if len(speakers) < 2:
         raise InputError(f"{root}: has one speaker with recordings, so there is nobody to confuse; add more")
-    return Design(speakers, feature_reader(speakers), splits, seed, cut, train)
+    return Design(speakers, read, splits, seed, cut, train)
 
 
 def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
@@ -126,7 +126,7 @@ def _check(speakers: Sequence[Speaker], trained: Sequence[_Trained]) -> None:
 
 def _moments(read: FeatureReader, seed: int, speaker: Speaker) -> np.ndarray:
     """The sum of the outer products of [x, 1], over a speaker's training frames only."""
-    frames = handout.split_speaker(speaker, read, seed).training.astype(float)
+    frames = holding.split_speaker(speaker, read, seed).training.astype(float)
     extended = np.pad(frames, ((0, 0), (0, 1)), constant_values=1)
     return extended.T @ extended
 
@@ -141,7 +141,7 @@ def principal_axes(moments: Any) -> tuple[np.ndarray, np.ndarray]:
 def _train(
     read: FeatureReader, methods: Sequence[Method], axes: np.ndarray | None, seed: int, speaker: Speaker
 ) -> _Trained:
-    split = handout.split_speaker(speaker, read, seed)
+    split = holding.split_speaker(speaker, read, seed)
     models = {method: method.fit(split.training, axes, seed) for method in methods}
     test_frames = audible(read(split.test)) if split.test else None
     return _Trained(models, len(split.training), split.test, test_frames, split.silent)

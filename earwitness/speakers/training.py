@@ -1,5 +1,6 @@
 """Fitting the models of enrolled speakers, and finding how strangers score against them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +10,9 @@ import numpy as np
 from earwitness.gmm import em
 from earwitness.gmm.adaptation import adapt, memberships, moments
 from earwitness.gmm.mixture import Mixture
+from earwitness.gmm.quadratic import quadratic_forms
 from earwitness.speakers.features import count_cepstra, features, thin, warp
-from earwitness.speakers.models import CLASS_COLUMNS, Models, quadratic_forms, score
+from earwitness.speakers.models import CLASS_COLUMNS, Models, score
 from earwitness.speakers.rejection import Strangers, fit_strangers
 from earwitness.speakers.speech import WIDE, Band, Speech
 from earwitness.workers import LOCAL, Workers, one_blas_thread
@@ -50,13 +52,16 @@ def train(
     space = _fit_space(voices, band)
     seen = list(workers.map(space.moments, voices, "learning voices"))
     # In turn, some speakers are strangers: neither they, their copies nor their warps are in the models.
+    # A recording that two speakers share would be on both sides, so it is no trial.
     folds = np.arange(len(speakers)) % FOLDS
+    uses = Counter(key for own in usable for key in {hash(speech.rows.tobytes()) for speech in own})
+    unshared = [[speech for speech in own if uses[hash(speech.rows.tobytes())] == 1] for own in usable]
     best = []
     for fold in np.unique(folds) if len(speakers) > 1 else ():
         inside = np.resize(folds != fold, len(voices))
         rest = _adapt_all(space, [seen[i] for i in np.flatnonzero(inside)], workers)
-        outside = [usable[i] for i in np.flatnonzero(folds == fold)]
-        clips = [clip for own in outside for clip in _trials(own, -(-TRIALS // len(speakers)))]
+        outside = [unshared[i] for i in np.flatnonzero(folds == fold)]
+        clips = [clip for own in outside if own for clip in _trials(own, -(-TRIALS // len(speakers)))]
         best += list(score(rest, clips, workers)[:, : len(speakers) - len(outside)].max(axis=1))
     return _adapt_all(space, seen, workers), fit_strangers(np.array(best), len(speakers))
 

@@ -11,7 +11,7 @@ from earwitness.corpus import augmenting
 from earwitness.corpus.features import feature_reader
 from earwitness.corpus.layout import load_corpus
 from earwitness.corpus.transcripts import read_transcripts
-from earwitness.speakers.handout import split_speaker
+from earwitness.speakers.holding import split_speaker
 
 rng = np.random.default_rng(0)
 NOISE = rng.normal(0, 0.05, 48000).astype(np.float32)
@@ -65,11 +65,11 @@ def test_copies_carry_labels_and_stay_with_their_original(run, corpus, tmp_path)
     speaker = load_corpus(tmp_path / "out")[0]
     lines, read = read_transcripts(speaker), feature_reader([speaker])
     assert len(speaker.utterances) == 21 and len(speaker.systems) == 2
-    assert all(lines[u.index] == lines[u.origin] and lines[u.index].label for u in speaker.utterances)
+    assert all(lines[u.index] == lines[u.origin[1]] and lines[u.index].label for u in speaker.utterances)
     split = split_speaker(speaker, read, 0)
-    assert split.test.index == split.test.origin
+    assert not split.test.is_copy
     assert len(split.training) == sum(
-        len(read(u)) for u in speaker.utterances if u.origin != split.test.index
+        len(read(u)) for u in speaker.utterances if u.origin != split.test.origin
     )
 
 

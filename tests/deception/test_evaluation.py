@@ -18,7 +18,7 @@ from earwitness.deception.words import KINDS, counts
 def examples(speakers, label):
     """Four recordings a speaker, each with an augmented copy."""
     return [
-        Example(f"S-{s}", f"{i}{copy}", str(i), label(s, i), None, {})
+        Example(f"S-{s}", f"{i}{copy}", (f"S-{s}", str(i)), label(s, i), None, {})
         for s in range(speakers)
         for i in range(4)
         for copy in ("", "~aug1")
@@ -32,7 +32,7 @@ def examples(speakers, label):
 )
 def test_nothing_is_on_two_sides_and_every_part_has_both_classes(label, unit, folds):
     corpus = examples(17, label)
-    originals = [i for i, each in enumerate(corpus) if each.index == each.origin]
+    originals = [i for i, each in enumerate(corpus) if not each.is_copy]
     tested = set()
     for seed in range(10):
         splits = Protocol(unit, folds, seed=seed).splits(corpus)

@@ -41,7 +41,7 @@ def seeded():
 @pytest.mark.parametrize("pooling", ["last", "mean"])
 @pytest.mark.parametrize(("width", "hidden"), [(13, 5), (13, 10), (13, 50), (1, 1), (40, 16), (16, 17)])
 def test_the_kernel_agrees_with_torch(width, hidden, pooling, monkeypatch):
-    monkeypatch.setattr("earwitness.deception.recurrence._padded", None)
+    monkeypatch.setattr(LieDetector, "summarise", None)
     monkeypatch.setattr("earwitness.deception.recurrence._PART", 1 << 17)
     check(LieDetector(width, hidden, pooling), [64, 1, 130, 65, 2])
 
@@ -77,6 +77,18 @@ def test_edited_models_stay_right(layer, options, pooling):
     network.gru = layer(13, 6, **options)
     network.classifier = nn.Linear(6 * (1 + network.gru.bidirectional), 2)
     check(network, [9, 20, 1])
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+def test_hidden_is_the_state_before_the_first_frame(bidirectional):
+    network, inputs, lengths = LieDetector(13, 6), torch.randn(9, 3, 13), torch.tensor([9, 4, 2])
+    network.gru, network.classifier = (
+        nn.GRU(13, network.hidden_size, bidirectional=bidirectional),
+        nn.Identity(),
+    )
+    hidden = torch.randn(1 + bidirectional, 3, 6)
+    last = network.gru(nn.utils.rnn.pack_padded_sequence(inputs, lengths), hidden)[1]
+    torch.testing.assert_close(network(inputs, lengths, hidden), last.transpose(0, 1).flatten(1))
 
 
 def test_float64_stays_right():

@@ -11,14 +11,19 @@ import torch
 
 import train
 from earwitness.archive import Archive
-from earwitness.deception.detector import Checkpoint
+from earwitness.deception.detector import Checkpoint, Detector
 from earwitness.deception.metrics import expected_error
 from earwitness.deception.settings import Settings
-from earwitness.deception.training import fit
 from model import LieDetector
 
 STORED = Path(__file__).with_name("detector_v1.npz")  # hidden size 3, on the `corpus` fixture
 QUICK = ("--epochs", 8)
+
+
+def fit(model, settings, training, validation):
+    detector = Detector.new(model, settings, training[0])
+    parts = detector.dataset(*training), detector.dataset(*validation)
+    return detector, train.fit(detector.network, *parts, settings, range(1, settings.epochs + 1))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -80,6 +85,26 @@ def test_an_edited_model_trains(figures, refused, corpus, monkeypatch):
     assert figures("--source", source, "--optimizer", "sgd", *QUICK)["accuracy"] == 1
     assert "no `pooling`" in refused("--source", source, "--pooling", "mean", main=train.main)
     assert "not those of model.py" in refused("--load", STORED, source, main=train.main)
+
+
+@pytest.mark.parametrize("batch_size", [1, 16])
+def test_a_model_of_the_courses_kind_trains_and_reloads(figures, corpus, monkeypatch, tmp_path, batch_size):
+    class Packing(torch.nn.Module):
+        def __init__(self, input_size, hidden_size):
+            super().__init__()
+            self.gru, self.classifier = (
+                torch.nn.GRU(input_size, hidden_size),
+                torch.nn.Linear(hidden_size, 2, False),
+            )
+
+        def forward(self, inputs, inputs_lengths, hidden=None):
+            packed = torch.nn.utils.rnn.pack_padded_sequence(inputs, inputs_lengths)
+            return self.classifier(self.gru(packed, hidden)[1].squeeze())
+
+    monkeypatch.setattr(train, "load_model", lambda: Packing)
+    flags = "--source", corpus(), "--batch_size", batch_size
+    assert figures(*flags, *QUICK, "--save", tmp_path / "m.npz")["accuracy"] == 1
+    assert figures(*flags[:2], "--load", tmp_path / "m.npz")["accuracy"] == 1
 
 
 def test_words_are_compared_with_audio_and_with_a_recognisers(figures, corpus):

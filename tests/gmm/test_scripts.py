@@ -17,6 +17,7 @@ from earwitness.audio.silence import digital_silence
 from earwitness.gmm.frames import Frames
 
 both = pytest.mark.parametrize("script", [a3_gmm, a3_gmm_structured])
+paths = pytest.mark.parametrize("fast", [False, True], ids=["plain", "fast"])
 rng = np.random.default_rng(0)
 X = rng.normal(0, 30, (50, 13))
 
@@ -46,6 +47,7 @@ def test_utility_functions_agree_with_scipy(script):
     model = random_theta(script)
     log_Bs, log_Ps, likelihood = oracle(model)
     np.testing.assert_allclose([script.log_b_m_x(m, X, model) for m in range(5)], log_Bs, rtol=1e-9)
+    np.testing.assert_allclose(script.log_b_m_x(slice(1, 4), X, model), log_Bs[1:4], rtol=1e-9)
     assert isinstance(script.log_b_m_x(2, X[3], model), float)
     assert script.logLik(log_Bs, model) == pytest.approx(likelihood, rel=1e-9)
     if script is a3_gmm:
@@ -70,37 +72,41 @@ def test_structured_theta():
 
 
 @both
+@paths
 @pytest.mark.parametrize("k", [0, 2, 9])
-def test_test_prints_the_best_and_judges_for_any_k(script, k, capsys):
+def test_test_prints_the_best_and_judges_for_any_k(script, k, fast, capsys):
     models = [random_theta(script, name) for name in "abc"]
     expected = sorted(((oracle(model)[2], model.name) for model in models), reverse=True)
     best = "abc".index(expected[0][1])
-    assert script.test(X, best, models, k) == 1
+    assert script.test(X, best, models, k, fast) == 1
     lines = capsys.readouterr().out.splitlines()
     assert lines[:1] == [expected[0][1]][:k]
     printed = [(pytest.approx(float(line.split()[1]), rel=1e-6), line.split()[0]) for line in lines[1:]]
     assert printed == expected[:k]
-    assert script.test(X, (best + 1) % 3, models, k) == 0
+    assert script.test(X, (best + 1) % 3, models, k, fast) == 0
 
 
 @both
 @pytest.mark.parametrize(("epsilon", "maxIter", "updates"), [(0, 0, 1), (0, 3, 4), (1e9, 20, 2)])
-def test_train_makes_the_updates_of_algorithm_1(script, epsilon, maxIter, updates, monkeypatch):
-    calls, gather = [], Frames.statistics
-    monkeypatch.setattr(Frames, "statistics", lambda *args: calls.append(1) or gather(*args))
-    model = script.train("a", rng.normal(size=(2000, 13)), 4, epsilon, maxIter)
+@paths
+def test_train_makes_the_updates_of_algorithm_1(script, epsilon, maxIter, updates, fast, monkeypatch):
+    calls, (owner, name) = [], (Frames, "statistics") if fast else (a3_gmm, "update")
+    step = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(1) or step(*args))
+    model = script.train("a", rng.normal(size=(2000, 13)), 4, epsilon, maxIter, fast=fast)
     assert (len(calls), type(model), model.omega.shape) == (updates, script.theta, (4, 1))
 
 
 @pytest.mark.parametrize("level", [0, 8 / 32768], ids=["zeros", "A-law silence"])
-def test_digital_silence_does_not_decide_the_speaker(root, level):
+@paths
+def test_digital_silence_does_not_decide_the_speaker(root, level, fast):
     def speech(name, indices, seconds):
         clips = [read_audio(root / "data" / name / f"{i}.flac")[0] for i in indices]
         return mfcc(np.concatenate([*clips, np.full(int(seconds * 16000), level, np.float32)]), 16000)
 
-    models = [a3_gmm.train("A", speech("S-1", range(9), 1)), a3_gmm.train("B", speech("S-3", range(9), 0))]
-    assert a3_gmm.test(speech("S-3", [9], 0.1), 1, models, 0) == 1
-    assert a3_gmm.test(speech("S-3", [9], 20), 1, models, 0) == 1
+    models = [a3_gmm.train("", speech(name, range(9), s), fast=fast) for name, s in (("S-1", 1), ("S-3", 0))]
+    assert a3_gmm.test(speech("S-3", [9], 0.1), 1, models, 0, fast) == 1
+    assert a3_gmm.test(speech("S-3", [9], 20), 1, models, 0, fast) == 1
 
 
 def test_silence_is_found_after_opus(root, tmp_path):
@@ -123,10 +129,23 @@ def test_the_demo_report(run, python):
     lines = result.stdout.splitlines()
     assert lines[::6] == [f"S-{i}" for i in range(1, 13)] and len(lines) == 72
     assert "demo corpus" in result.stderr and float(result.stderr.split("Accuracy: ")[1][:5]) > 0.9
-    assert " torch" not in result.stderr
+    assert " torch" not in result.stderr and " numba" not in result.stderr
     assert run("--jobs", 1, main=a3_gmm_structured.main).stdout == result.stdout
     assert run("--seed", 1, main=a3_gmm.main).stdout != result.stdout
     assert len(run("--speakers", 4, "-k", 1, main=a3_gmm.main).stdout.splitlines()) == 8
+
+
+@pytest.mark.parametrize("flags", [[], ["--fast"]])
+def test_the_report_is_the_same_on_any_number_of_cores(run, flags, monkeypatch):
+    monkeypatch.setattr("earwitness.speakers.handout._CELLS", 1 << 14)
+    flags = ["--speakers", 3, *flags]
+    reports = {run(*flags, *jobs, main=a3_gmm.main).stdout for jobs in ([], ["--jobs", 1], ["--jobs", 5])}
+    monkeypatch.setattr("earwitness.workers.cores", lambda: 1)
+    assert reports == {run(*flags, main=a3_gmm.main).stdout} != {""}
+
+
+def test_one_speaker_has_no_accuracy(run):
+    assert "Accuracy means nothing with one speaker" in run("--speakers", 1, main=a3_gmm.main).stderr
 
 
 def test_holes_are_named_and_strays_change_nothing(run, corpus):

@@ -1,10 +1,14 @@
+import random
 import re
 import statistics
+from collections import Counter
 
 import pytest
+from rapidfuzz.distance.Levenshtein import distance
 
 import a3_levenshtein
 from a3_levenshtein import Levenshtein
+from earwitness.errors import InputError
 
 REFERENCE = """\
 0 T/H:INTERACTIVE   yes./ I did./
@@ -41,6 +45,25 @@ def test_levenshtein():
     assert Levenshtein(r, []) == [1.0, 0, 0, 4]
     assert Levenshtein([], h) == [float("inf"), 0, 6, 0]
     assert Levenshtein([], []) == [0.0, 0, 0, 0]
+
+
+def test_totals_equal_rapidfuzzs_and_the_errors_explain_the_difference():
+    rng = random.Random(0)
+    for _ in range(500):
+        r, h = (rng.choices("abc", k=rng.randrange(12)) for _ in range(2))
+        _, substitutions, insertions, deletions = Levenshtein(r, h)
+        assert substitutions + insertions + deletions == distance(r, h)
+        said, heard = (Counter(e[side] for e in a3_levenshtein.align(tuple(r), tuple(h))) for side in (0, 1))
+        assert Counter(r) - said == Counter(h) - heard and len(h) - len(r) == insertions - deletions
+
+
+def test_a_whole_call_is_one_line_and_more_is_refused():
+    rng = random.Random(0)
+    r = [str(rng.randrange(3000)) for _ in range(15_000)]
+    h = [word for word in r for word in rng.choices([[word], [], ["x"], [word, "y"]], [17, 1, 1, 1])[0]]
+    assert sum(Levenshtein(r, h)[1:]) == distance(r, h)
+    with pytest.raises(InputError, match="earwitness wer"):
+        Levenshtein(r * 3, h * 3)
 
 
 def test_the_courses_mark_up(corpus, run):

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 
 import a3_gmm
 from benchmarks.inputs import course_corpus
-from earwitness.speakers import handout, studies
+from earwitness.speakers import holding, studies
 from earwitness.speakers.methods import Method
 from earwitness.speakers.splits import Trial, design, run
 from earwitness.workers import LOCAL
@@ -55,9 +55,14 @@ def test_a_cluster_gives_the_local_report(run, corpus, scheduler):
 
 def test_whole_utterances_rank_as_in_the_handouts_script(corpus):
     plan, trial = design(corpus, 1, 0), Trial(Method(), None)
-    splits = [handout.split_speaker(speaker, plan.read, 0) for speaker in plan.speakers]
-    mixtures = [a3_gmm.train("", split.training).mixture() for split in splits]
-    scores = np.array([handout.log_likelihoods(plan.read(split.test), mixtures) for split in splits]) / 300
+    splits = [holding.split_speaker(speaker, plan.read, 0) for speaker in plan.speakers]
+    mixtures = [a3_gmm.train("", split.training) for split in splits]
+    scores = (
+        np.array(
+            [[a3_gmm.likelihood(plan.read(split.test), model) for model in mixtures] for split in splits]
+        )
+        / 300
+    )
     outcome = run(plan, [trial], LOCAL).outcomes[trial]
     assert outcome.ahead.tolist() == ((scores > np.diag(scores)[:, None]).sum(axis=1)).tolist()
     strangers = np.sort(scores[~np.eye(5, dtype=bool)].reshape(5, 4))
@@ -105,7 +110,7 @@ def test_intervals_cover_the_truth_when_speakers_differ():
 def test_pca_is_scikit_learns_on_the_training_frames_alone(run, corpus, tmp_path):
     result = run("pca", "--source", corpus, "--splits", 1, "--json", "--plot", "pca.png")
     figures, plan = json.loads(result.stdout), design(corpus, 1, 0)
-    splits = [handout.split_speaker(speaker, plan.read, 0) for speaker in plan.speakers]
+    splits = [holding.split_speaker(speaker, plan.read, 0) for speaker in plan.speakers]
     oracle = PCA().fit(np.concatenate([split.training for split in splits]).astype(float))
     assert figures["explained"] == pytest.approx(oracle.explained_variance_ratio_.cumsum(), abs=1e-6)
     assert [point["setting"] for point in figures["points"]] == list(range(1, 14))

@@ -14,6 +14,7 @@ from earwitness.audio.reading import read_audio
 from earwitness.errors import InputError
 from earwitness.gmm.adaptation import memberships
 from earwitness.gmm.mixture import Mixture
+from earwitness.gmm.quadratic import quadratic_forms
 from earwitness.speakers import models, training
 from earwitness.speakers.features import features, warp
 from earwitness.speakers.folders import read_speakers
@@ -37,7 +38,7 @@ def test_densities_are_students_once_the_likeliest_microphone_is_removed():
         Mixture(weights, rng.normal(size=(M, 19)), np.ones((M, 19))),
         np.linalg.inv(covariances),
     )
-    stacks = map(np.array, zip(*map(models.quadratic_forms, mixtures), strict=True))
+    stacks = map(np.array, zip(*map(quadratic_forms, mixtures), strict=True))
     fitted = models.Models(WIDE, classes, np.zeros(d), precisions[:, :c, :c], *stacks)
     clips = [rng.normal(size=(count, d)) for count in (30, 900)]
     found = list(models.log_densities(fitted, clips))
@@ -75,6 +76,13 @@ def test_memory_against_a_thousand_voices_does_not_grow_with_the_clips(voices):
         used.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert used[1] < 1.1 * used[0] < 100e6
+
+
+def test_a_recording_that_two_speakers_share_is_no_strangers_trial(voices, monkeypatch):
+    speakers = [own[:2] for own in list(voices.speech.values())[:4]]
+    monkeypatch.setattr(training, "fit_strangers", lambda best, _: best)
+    alone, shared = (training.train(group, WIDE)[1] for group in (speakers, [*speakers, speakers[0]]))
+    assert len(shared) < len(alone)
 
 
 def test_calibration_hides_a_stranger_and_their_copies_from_the_models(voices, monkeypatch):

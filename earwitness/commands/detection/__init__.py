@@ -7,15 +7,18 @@ from pathlib import Path
 
 from earwitness.commands import cli, plotting
 from earwitness.commands.detection import flags, label, plot, report
-from earwitness.corpus.features import feature_reader
-from earwitness.corpus.layout import Speaker, load_corpus
+from earwitness.corpus.duplicates import mark_duplicates
+from earwitness.corpus.features import FeatureReader, open_features
+from earwitness.corpus.layout import load_corpus
 from earwitness.deception.examples import REFERENCE, Recordings, load_examples
-from earwitness.deception.study import Result, Study
+from earwitness.deception.study import Result, Study, Trainer
 from earwitness.errors import InputError, import_extra
 from earwitness.files import check_output
 
 
-def main(argv: Sequence[str] | None, default_root: str | Path, load_model: Callable[[], type]) -> None:
+def main(
+    argv: Sequence[str] | None, default_root: str | Path, load_model: Callable[[], type], fit: Trainer
+) -> None:
     """`load_model` gives the network's class. It imports torch, so it is called only when needed."""
     args = flags.parse(argv)
     if args.load:
@@ -28,11 +31,14 @@ def main(argv: Sequence[str] | None, default_root: str | Path, load_model: Calla
     if args.save:
         check_output(args.save, inputs)
     systems = [name for name in args.transcripts if name != REFERENCE]
+    speakers, reader = (
+        (mark_duplicates(speakers), None) if args.features == "text" else open_features(speakers)
+    )
     examples = load_examples(speakers, args.features != "text", systems)
     protocol = flags.protocol(args)
     study = Study(examples, protocol.splits(examples), cli.workers(args))
 
-    audio = _audio(args, speakers, study, load_model) if args.features != "text" else []
+    audio = _audio(args, reader, study, load_model, fit) if reader else []
     text = [study.text(name) for name in (REFERENCE, *systems)] if args.features != "audio" else []
     results = [*audio, *text, *(study.both(*pair) for pair in product(audio, text))]
     if args.save:
@@ -48,12 +54,15 @@ def main(argv: Sequence[str] | None, default_root: str | Path, load_model: Calla
 
 
 def _audio(
-    args: argparse.Namespace, speakers: list[Speaker], study: Study, load_model: Callable[[], type]
+    args: argparse.Namespace,
+    reader: FeatureReader,
+    study: Study,
+    load_model: Callable[[], type],
+    fit: Trainer,
 ) -> list[Result]:
-    reader = feature_reader(speakers)
     if args.input_size not in (None, reader.width):
         raise InputError(
             f"--input_size is {args.input_size}, but the features have width {reader.width}; omit it"
         )
     recordings = Recordings([example.utterance for example in study.examples if example.utterance], reader)
-    return study.audio(load_model(), recordings, flags.sweep(args))
+    return study.audio(load_model(), fit, recordings, flags.sweep(args))

@@ -9,7 +9,7 @@ from math import inf
 
 import numpy as np
 
-from earwitness.commands import cli, wer_course
+from earwitness.commands import cli, levenshtein
 from earwitness.corpus.layout import default_root
 from earwitness.errors import InputError
 
@@ -108,7 +108,7 @@ def Levenshtein(r: Sequence[str], h: Sequence[str]) -> list[float]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print `<speaker> <system> <i> <WER> S:<n>, I:<n>, D:<n>` for each line, then the findings."""
-    cli.run(lambda: wer_course.main(argv, dataDir, Levenshtein, align))
+    cli.run(lambda: levenshtein.main(argv, dataDir, Levenshtein, align))
 
 
 if __name__ == "__main__":

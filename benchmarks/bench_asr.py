@@ -28,7 +28,7 @@ from earwitness.language.cleaning import Cleaner
 from earwitness.language.kneser_ney import train
 from earwitness.language.ngrams import NgramModel
 from earwitness.scoring.evaluation import score
-from earwitness.scoring.formats import read_kaldi
+from earwitness.transcripts.formats import read_kaldi
 from earwitness.workers import LOCAL
 
 BATCHES = {"openai/whisper-tiny": 8, WAV2VEC2: 1}  # the pipeline's best: padding slows wav2vec2, and harms it

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.harness import Row, scratch, time_command, time_function
 from benchmarks.inputs import demo_audio, made_up_words
-from earwitness.asr.harvest import harvest
-from earwitness.asr.results import Word
 from earwitness.audio.augment import simulate_room
-from earwitness.corpus.augmenting import Plan, augment_corpus
 from earwitness.corpus.writing import write_audio
 from earwitness.language.lexicon import DIGRAPHS, build_lexicon
-from earwitness.scoring.english import spoken
+from earwitness.pipelines.augmenting import Plan, augment_corpus
+from earwitness.pipelines.harvest import harvest
+from earwitness.text.english import spoken
+from earwitness.transcripts.timed import Word
 
 
 def augmenting(folder: Path, minutes: int) -> Iterator[Row]:

@@ -16,8 +16,8 @@ from benchmarks.harness import SHARED, Row, scratch, time_command, time_function
 from benchmarks.inputs import made_up_words
 from earwitness.files import read_lines
 from earwitness.scoring.evaluation import score
-from earwitness.scoring.formats import read_kaldi
-from earwitness.scoring.normalize import handout, normalizer
+from earwitness.text.normalize import handout, normalizer
+from earwitness.transcripts.formats import read_kaldi
 
 Pairs = tuple[list[str], list[str]]
 

@@ -12,8 +12,8 @@ from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
 from earwitness.audio.silence import audible
 from earwitness.commands import cli
-from earwitness.corpus.augmenting import Plan, augment_corpus
 from earwitness.gmm.frames import Frames
+from earwitness.pipelines.augmenting import Plan, augment_corpus
 from earwitness.speakers import handout
 from earwitness.speakers.evaluation import Evaluation, evaluate
 from earwitness.speakers.folders import read_speakers

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from earwitness.commands import cli
 from earwitness.errors import InputError
+from earwitness.reports import layout
 
 # Each is a module of earwitness.commands with a `main(argv)`.
 COMMANDS = {
@@ -28,7 +29,7 @@ COMMANDS = {
 
 def _dispatch(argv: Sequence[str]) -> int | None:
     if not argv or argv[0] in ("-h", "--help"):
-        listing = cli.table(("command", "what it does"), COMMANDS.items(), left=2)
+        listing = layout.table(("command", "what it does"), COMMANDS.items(), left=2)
         sys.stdout.write(f"usage: earwitness COMMAND ...\n\n{listing}\n\nexample:\n  earwitness wer --help\n")
         return None
     if argv[0] not in COMMANDS:

@@ -13,7 +13,7 @@ from zlib import error as ZlibError
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.files import atomic_write
+from earwitness.outputs import atomic_write
 
 MAX_BYTES = 4 << 30  # unpacked
 _DAMAGE = (BadZipFile, ZlibError, EOFError, LookupError, TypeError, ValueError, RuntimeError, OSError)

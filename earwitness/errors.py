@@ -1,12 +1,18 @@
 """What users are told: errors that they can put right, and notes on what was left out or assumed."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line: `file:line: cause; remedy`."""
+    """Bad input. The message is one line: `file:line: cause; remedy`.
+
+    It names no flag. It may name a setting in backticks, as in `format=kaldi` or `force`, and a command
+    that has such a flag then shows that instead. The same goes for notes.
+    """
 
 
 def _log(message: str) -> None:
@@ -15,11 +21,23 @@ def _log(message: str) -> None:
     logging.getLogger("earwitness").warning(message)
 
 
-listeners: list[Callable[[str], None]] = [_log]  # the last one hears the notes
+_listener: ContextVar[Callable[[str], None]] = ContextVar("listener", default=_log)
 
 
 def note(message: str) -> None:
-    listeners[-1](message)
+    """Tell whoever made this call what was left out or assumed."""
+    _listener.get()(message)
+
+
+@contextmanager
+def notes(listener: Callable[[str], None] | None = None) -> Iterator[list[str]]:
+    """Gather the notes of the calls in this block, and of no other thread's; or hand each to `listener`."""
+    gathered: list[str] = []
+    token = _listener.set(listener or gathered.append)
+    try:
+        yield gathered
+    finally:
+        _listener.reset(token)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from earwitness.errors import InputError, import_extra
+from earwitness.errors import InputError, import_extra, note, notes
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,6 +37,19 @@ def _run(function: Callable[[Item], Result], item: Item) -> Result:
         _thread.in_task = outer
 
 
+def _noted(function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
+    with notes() as made:
+        return _run(function, item), made
+
+
+def _retold(future: "Future[tuple[Result, list[str]]]") -> Result:
+    """A task's result. Its notes reach the caller now, so they come in order from any thread or machine."""
+    result, made = future.result()
+    for message in made:
+        note(message)
+    return result
+
+
 def spread(function: Callable[[Item], Result], parts: Sequence[Item]) -> list[Result]:
     """Run the parts of one computation on the free cores. Costs about 0.1 ms."""
     jobs = min(free_cores(), len(parts))
@@ -51,7 +64,7 @@ class Workers:
     """Where tasks run. Threads suffice locally: numpy, numba, torch and libsndfile release the GIL.
 
     For a cluster, a task is a module-level function (or a partial of one) that takes absolute
-    paths, returns its notes rather than giving them to `note`, and may run twice.
+    paths, and may run twice.
     """
 
     jobs: int | None = None
@@ -81,13 +94,13 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int
     ) -> Iterator[Result]:
         with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
-            pending: deque[Future[Result]] = deque()
+            pending: deque[Future] = deque()
             for item in items:
-                pending.append(executor.submit(_run, function, item))
+                pending.append(executor.submit(_noted, function, item))
                 if len(pending) > 2 * width:
-                    yield pending.popleft().result()
+                    yield _retold(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _retold(pending.popleft())
 
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, int]]:

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from earwitness import files
+from earwitness import files, outputs
 from earwitness.archive import Archive
 from earwitness.errors import InputError
 
@@ -19,7 +19,7 @@ def test_lines_do_not_depend_on_where_chunks_end(monkeypatch, encoding):
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "a"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), files.atomic_write(path) as stream:
+    with pytest.raises(KeyboardInterrupt), outputs.atomic_write(path) as stream:
         stream.write(b"new")
         raise KeyboardInterrupt
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
@@ -29,7 +29,7 @@ def test_an_input_is_no_output_under_another_name(tmp_path):
     (tmp_path / "a").touch()
     (tmp_path / "b").symlink_to("a")
     with pytest.raises(InputError, match="also an input"):
-        files.check_output(tmp_path / "b", [tmp_path / "a"])
+        outputs.check_output(tmp_path / "b", outputs.TEXT, [tmp_path / "a"])
 
 
 def test_archives_of_another_kind_or_version_or_with_damage_are_refused(tmp_path):

@@ -15,7 +15,16 @@ from earwitness.__main__ import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = {"a3_gmm", "a3_gmm_structured", "a3_levenshtein", "model", "train"}
-TASKS = {"speakers", "deception", "isolated", "asr"}
+MODELS = {"speakers", "deception", "isolated", "asr"}
+LAYERS = [
+    {"errors", "files", "outputs", "archive", "workers", "jit", "simd"},
+    {"audio", "corpus", "transcripts", "text"},
+    {"gmm", "language", "scoring", "statistics"},
+    MODELS,
+    {"pipelines"},
+    {"reports"},
+    {"commands", "api", "__main__", "__init__"},
+]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if page.exists()]
 
@@ -30,7 +39,7 @@ def imports(path):
 
 
 def layer(part):
-    return 2 if part in ("commands", "__main__") else 1 if part in TASKS else 0
+    return next(number for number, parts in enumerate(LAYERS) if part in parts)
 
 
 def test_imports_run_one_way():
@@ -39,7 +48,7 @@ def test_imports_run_one_way():
         for top, *rest in (name.split(".") for name in imports(path)):
             assert top not in SCRIPTS | {"benchmarks", "tools", "tests"}, path
             if top == "earwitness" and rest[0] != own:
-                assert layer(rest[0]) < layer(own) or layer(rest[0]) == layer(own) != 1, (path, rest)
+                assert layer(rest[0]) <= layer(own) and not {rest[0], own} <= MODELS, (path, rest)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

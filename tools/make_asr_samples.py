@@ -5,7 +5,8 @@ import random
 import numpy as np
 import soundfile
 
-from earwitness.files import bundled, write_text
+from earwitness.files import bundled
+from earwitness.outputs import write_text
 from tools.espeak import speak
 
 RATE = 16000

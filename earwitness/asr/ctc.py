@@ -10,9 +10,9 @@ from earwitness.asr.convolutions import speed_up
 from earwitness.asr.decoding import Decoder, path_words
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece, stretches
-from earwitness.asr.results import Segment
 from earwitness.asr.tree import SPACE
 from earwitness.errors import InputError
+from earwitness.transcripts.timed import Segment
 
 _LEAST = 1e-30  # probability
 

@@ -7,10 +7,10 @@ from itertools import groupby
 
 import numpy as np
 
-from earwitness.asr.results import Hypothesis, Word
 from earwitness.asr.spellings import Spellings
 from earwitness.asr.tree import SPACE, build_tree
 from earwitness.language.ngrams import UNKNOWN, NgramModel
+from earwitness.transcripts.timed import Hypothesis, Word
 
 MARGIN = 14.0  # natural logs below the best at which a hypothesis is dropped, in a beam of the usual width
 

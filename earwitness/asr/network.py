@@ -103,7 +103,7 @@ class _PackedLinear(torch.nn.Module):
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Clips fill the cores better than torch's threads do, and sums keep one order on any `--jobs`."""
+    """Clips fill the cores better than torch's threads do, and sums keep one order on any number."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -9,12 +9,12 @@ from typing import Any
 
 from earwitness.asr.decoding import Decoder, Search
 from earwitness.asr.pieces import RATE, Piece, is_steady, pieces
-from earwitness.asr.results import Segment, Transcript
 from earwitness.asr.spellings import read_spellings
 from earwitness.audio.reading import stream_audio
 from earwitness.errors import InputError
 from earwitness.language.arpa import read_arpa
 from earwitness.language.ngrams import NgramModel
+from earwitness.transcripts.timed import Segment, Transcript
 from earwitness.workers import LOCAL, Workers
 
 WHISPER = "openai/whisper-small"
@@ -91,7 +91,7 @@ def _prepare(settings: Recogniser, versions: tuple[int, ...]) -> tuple[Any, Any]
         whisper.check_language(settings.language)
         return whisper, settings.language
     if settings.language:
-        raise InputError(f"{name}: a CTC model hears the language it was trained on; leave out --language")
+        raise InputError(f"{name}: a CTC model hears the language it was trained on; leave out `language`")
     lm = read_arpa(lm) if isinstance(lm, Path) else lm
     spellings = read_spellings(settings.spellings) if settings.spellings else None
     ctc = _acoustic_model(CtcModel, name, settings.float32)

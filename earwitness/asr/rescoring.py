@@ -8,11 +8,11 @@ from itertools import product
 import numpy as np
 
 from earwitness.asr.decoding import Search
-from earwitness.asr.nbest import Lists
 from earwitness.language.ngrams import NgramModel
 from earwitness.language.perplexity import Scorer
 from earwitness.scoring.alignment import align
-from earwitness.scoring.normalize import Normalizer
+from earwitness.text.normalize import Normalizer
+from earwitness.transcripts.nbest import Lists
 
 _Z = np.arange(0, 31) / 10
 _Q = [float(f"{q:.2g}") for q in np.exp(np.arange(-8, 21) / 2)]  # short, so that they can be typed

@@ -16,8 +16,8 @@ from torch.nn.functional import gelu
 
 from earwitness.asr.network import attention_sums, load_network, loading
 from earwitness.asr.pieces import RATE, Piece, loud_part
-from earwitness.asr.results import Segment, Word
 from earwitness.errors import InputError
+from earwitness.transcripts.timed import Segment, Word
 
 HOP = 320  # samples a frame
 _ENGLISH_PRIOR = 4.0  # in log odds: a short English clip is often taken for another language

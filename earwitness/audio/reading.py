@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 import soxr
 
+from earwitness.audio.sources import Excerpt, Source
 from earwitness.errors import InputError
 
 MAX_HOURS = 12  # of a file read whole; `stream_audio` has no limit
@@ -70,8 +71,12 @@ def _is_cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:
     return sound.format == "OGG" and bool(re.search("end-of-stream bit|Junk after", sound.extra_info))
 
 
-def audio_info(path: str | Path) -> AudioInfo:
-    with _opened(path) as sound:
+def _path(source: Any) -> str | Path:
+    return source.path if isinstance(source, Excerpt) else source
+
+
+def audio_info(source: Source) -> AudioInfo:
+    with _opened(_path(source)) as sound:
         return AudioInfo(sound.samplerate, sound.frames / sound.samplerate)
 
 
@@ -105,9 +110,9 @@ def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     return samples if rate == new_rate else _keep_silence(soxr.resample(samples, rate, new_rate))
 
 
-def stream_audio(path: str | Path, rate: int) -> Iterator[np.ndarray]:
+def stream_audio(source: Source, rate: int) -> Iterator[np.ndarray]:
     """A recording of any length, mixed down, at `rate` Hz, in blocks of uneven size."""
-    with _opened(path) as sound:
+    with _opened(_path(source)) as sound:
         if sound.samplerate == rate:
             yield from _mono_blocks(sound, None)
             return
@@ -117,20 +122,16 @@ def stream_audio(path: str | Path, rate: int) -> Iterator[np.ndarray]:
         yield _keep_silence(resampler.resample_chunk(np.empty(0, np.float32), last=True))
 
 
-def read_audio(
-    path: str | Path,
-    rate: int | None = None,
-    channel: int | None = None,
-    span: tuple[float, float] | None = None,
-) -> tuple[np.ndarray, int]:
-    """(samples, rate) of a file, or of a `span` of seconds: by default at its own rate, and mixed down."""
+def read_audio(source: Source, rate: int | None = None, channel: int | None = None) -> tuple[np.ndarray, int]:
+    """(samples, rate) of a whole recording: by default at its own rate, and mixed down."""
+    path = _path(source)
     with _opened(path) as sound:
         if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
             raise InputError(
                 f"{path}: declares over {MAX_HOURS} hours, or no length; cut it or save it again"
             )
-        if span:
-            first, last = (round(seconds * sound.samplerate) for seconds in span)
+        if isinstance(source, Excerpt):
+            first, last = (round(seconds * sound.samplerate) for seconds in (source.start, source.end or 1e5))
             sound.seek(first)
             samples = sound.read(last - first, "float32", always_2d=True).mean(axis=1)
         else:

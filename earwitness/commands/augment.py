@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.corpus.augmenting import Plan, augment_corpus
 from earwitness.corpus.layout import find_recordings
+from earwitness.pipelines.augmenting import Plan, augment_corpus
 
 
 def _parser() -> cli.Parser:
@@ -18,7 +18,7 @@ def _parser() -> cli.Parser:
     )
     add, share, speed = parser.add_argument, cli.number(float, 0, 1), cli.number(float, 0.5, 2)
     add("source", type=Path, metavar="DIR", help="a corpus: one folder per speaker")
-    add("-o", "--output", type=Path, required=True, metavar="OUT", help="a new folder")
+    parser.add_output("-o", "--output", endings=None, required=True, metavar="OUT", help="a new folder")
     add("--speeds", type=speed, nargs="+", default=Plan.speeds, metavar="X", help="default: 0.9 1 1.1")
     add("--narrowband", type=share, default=Plan.narrowband, metavar="SHARE", help="copies to low-pass (0.5)")
     add("--snr", type=cli.number(float, -20, 100), metavar="DB", help="add white noise (default none)")
@@ -39,7 +39,7 @@ def _parser() -> cli.Parser:
 
 
 def main(argv: Sequence[str]) -> None:
-    args = _parser().parse_args(argv)
+    args = _parser().parse(argv)
     rooms = tuple(room.audio for room in find_recordings(args.rooms) if room.audio)
     speeds = tuple(dict.fromkeys(args.speeds))
     plan = Plan(speeds, not args.no_reverb, rooms, args.narrowband, args.snr, args.seed)

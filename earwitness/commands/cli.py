@@ -6,14 +6,16 @@ import gc
 import io
 import math
 import os
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from earwitness.errors import InputError, listeners, note
+from earwitness.errors import InputError, import_extra, note, notes
 from earwitness.files import bundled
+from earwitness.outputs import PICTURE, check_output, forced
 
 if TYPE_CHECKING:
     from earwitness.workers import Workers
@@ -21,8 +23,11 @@ if TYPE_CHECKING:
 BAD_INPUT = 2
 
 
+_flags: dict[str, str] = {}  # the running command's, by the name of their setting
+
+
 class Parser(argparse.ArgumentParser):
-    """Ends `--help` with an example, and reports a bad flag in one line."""
+    """Ends `--help` with an example, reports a bad flag in one line, and checks every output's name."""
 
     def __init__(self, prog: str | None, description: str | None, example: str) -> None:
         super().__init__(
@@ -31,6 +36,40 @@ class Parser(argparse.ArgumentParser):
             epilog="example:\n  " + example.replace("\n", "\n  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
+        self.outputs: dict[str, Sequence[str] | None] = {}  # each output's endings
+
+    def parse(self, argv: Sequence[str] | None) -> argparse.Namespace:
+        """Flags may stand anywhere among the other arguments."""
+        args = self.parse_intermixed_args(argv)
+        _flags.clear()
+        _flags.update(
+            {each.dest: each.option_strings[-1] for each in self._actions[::-1] if each.option_strings}
+        )
+        values = (value for name, value in vars(args).items() if name not in self.outputs)
+        inputs = [
+            each for v in values for each in (v if isinstance(v, list) else [v]) if isinstance(each, Path)
+        ]
+        named: dict[Path, str] = {}
+        for name, endings in self.outputs.items():
+            if path := getattr(args, name):
+                if named.setdefault(path.resolve(), name) != name:
+                    self.error(f"{_flags[named[path.resolve()]]} and {_flags[name]} name the same file")
+                if endings:
+                    check_output(path, endings, inputs)
+                setattr(args, name, forced(path, args.force))
+        if getattr(args, "plot", None):
+            import_extra("matplotlib", "plot")
+        return args
+
+    def add_output(self, *flags: str, endings: Sequence[str] | None, **options: Any) -> None:
+        """A file to write; or, without `endings`, a folder or a path that the command checks itself."""
+        action = self.add_argument(*flags, type=Path, **{"metavar": "FILE", **options})
+        if not self.outputs:
+            self.add_force()
+        self.outputs[action.dest] = endings
+
+    def add_force(self) -> None:
+        self.add_argument("--force", action="store_true", help="keep no NAME.~1~ of a file that is replaced")
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
@@ -45,7 +84,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     def add_plot(self, what: str) -> None:
-        self.add_argument("--plot", type=Path, metavar="FILE", help=f"draw {what} (.png, .svg or .pdf)")
+        self.add_output("--plot", endings=PICTURE, help=f"draw {what} (.png, .svg or .pdf)")
 
     def add_workers(self) -> None:
         self.add_argument("--jobs", type=number(int, 1, 1024), metavar="N", help="cores to use (default all)")
@@ -101,22 +140,20 @@ def print_json(figures: Any) -> None:
     print(json.dumps(figures, indent=2, ensure_ascii=False, allow_nan=False))
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
-    """Aligned columns: the first `left` to the left, the others to the right."""
-    cells = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+def _with_flags(message: str) -> str:
+    """The library's `format=kaldi` becomes --format kaldi."""
 
-    def padded(row: list[str]) -> Iterator[str]:
-        return (cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row))
+    def flag(setting: re.Match[str]) -> str:
+        return f"{_flags[setting[1]]} {setting[2] or ''}".strip() if setting[1] in _flags else setting[0]
 
-    return "\n".join("  ".join(padded(row)).rstrip() for row in cells)
+    return re.sub(r"`(\w+)(?:=([^`]+))?`", flag, message)
 
 
 def describe(error: InputError | OSError) -> str:
     """An error as one line."""
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
-    return " ".join(line.strip() for line in str(error).splitlines())
+    return _with_flags(" ".join(line.strip() for line in str(error).splitlines()))
 
 
 def run(command: Callable[[], int | None]) -> None:
@@ -126,9 +163,9 @@ def run(command: Callable[[], int | None]) -> None:
     atexit.register(gc.freeze)  # collecting what numba and torch leave would add 0.2 s or more to the exit
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)  # imports and word lists make many objects, and next to no cycles
-    listeners.append(lambda message: print(f"note: {message}", file=sys.stderr))
     try:
-        status = command()
+        with notes(lambda message: print(f"note: {_with_flags(message)}", file=sys.stderr)):
+            status = command()
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the flush at exit would fail too
@@ -148,7 +185,6 @@ def run(command: Callable[[], int | None]) -> None:
         print("error: out of memory; use a smaller input or fewer --jobs", file=sys.stderr)
         status = BAD_INPUT
     finally:
-        listeners.pop()
         gc.set_threshold(*thresholds)
     if status:
         sys.exit(status)

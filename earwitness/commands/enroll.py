@@ -8,7 +8,8 @@ from pathlib import Path
 
 from earwitness.commands import cli
 from earwitness.errors import InputError, note
-from earwitness.files import back_up, check_output
+from earwitness.outputs import ARRAYS
+from earwitness.reports import layout
 from earwitness.speakers.folders import read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT, FALSE_ACCEPT_RANGE, TYPICAL_SPEAKERS
 from earwitness.speakers.voices import Voices, enroll
@@ -21,7 +22,9 @@ def parser() -> cli.Parser:
     flags = cli.Parser("earwitness enroll", __doc__, EXAMPLE)
     add = flags.add_argument
     add("folders", nargs="+", type=Path, metavar="FOLDER", help="a speaker's recordings, or a corpus of them")
-    add("-o", "--output", type=Path, required=True, metavar="VOICES", help="the file to write (.npz)")
+    flags.add_output(
+        "-o", "--output", endings=ARRAYS, required=True, metavar="VOICES", help="the file to write (.npz)"
+    )
     add(
         "--add", action="store_true", help="keep the file's speakers; a name that it has gains the new speech"
     )
@@ -36,19 +39,8 @@ def parser() -> cli.Parser:
     return flags
 
 
-def _holds_others(path: Path, names: Sequence[str]) -> bool:
-    """Whether a file holds anything but these speakers' voices."""
-    try:
-        return not set(Voices.load(path).names) <= set(names)
-    except InputError:
-        return path.stat().st_size > 0
-
-
 def main(argv: Sequence[str]) -> None:
-    args = parser().parse_args(argv)
-    check_output(args.output)
-    if args.output.suffix.lower() != ".npz":
-        raise InputError(f"{args.output}: not the name of a voices file; end it with .npz")
+    args = parser().parse(argv)
     if args.add and not args.output.exists():
         raise InputError(f"{args.output}: there is no file to add to; check the path, or leave out --add")
     old = Voices.load(args.output) if args.add else None
@@ -58,8 +50,6 @@ def main(argv: Sequence[str]) -> None:
     false_accept = args.false_accept or (old.false_accept if old else FALSE_ACCEPT)
     del old  # its models are as large as the new ones
     voices = enroll(speech, false_accept, Workers(args.jobs, progress=cli.progress))
-    if not args.add and args.output.exists() and _holds_others(args.output, voices.names):
-        back_up(args.output, "held other voices (--add extends a file)")
     voices.save(args.output)
     if len(voices.names) < TYPICAL_SPEAKERS:
         note("few speakers say little about strangers, so the false-accept rate is a rough guess")
@@ -78,6 +68,8 @@ def report(voices: Voices, path: Path, as_json: bool) -> None:
             "threshold": voices.threshold,
         }
         return cli.print_json({"speakers": speakers, **settings})
-    print(cli.table(("speaker", "recordings", "seconds of speech"), (list(row.values()) for row in speakers)))
+    print(
+        layout.table(("speaker", "recordings", "seconds of speech"), (list(row.values()) for row in speakers))
+    )
     print(f"\n{path} holds {len(speakers)} speaker{'s' * (len(speakers) > 1)}, heard on {voices.band}.")
     print(f"The threshold, {voices.threshold:.2f}, should pass {100 * voices.false_accept:g}% of strangers.")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earwitness.commands import cli, study
-from earwitness.commands.plotting import figure
 from earwitness.commands.study import is_clear, paragraph, table
+from earwitness.reports import layout
+from earwitness.reports.plotting import figure
 from earwitness.speakers.methods import CODEBOOK
 from earwitness.speakers.studies import Experiments, Point, experiments
 
@@ -65,7 +66,7 @@ def rejecting(result: Experiments) -> Iterator[str]:
     best = min(result.rejection, key=result.rejection.__getitem__)
     yield "2. When would the classifier decide that an utterance is from none of the trained speakers?"
     rows = ((rules[rule], f"{100 * rate:.1f}") for rule, rate in result.rejection.items())
-    yield cli.table(("reject when this is under a threshold", "equal error rate %"), rows)
+    yield layout.table(("reject when this is under a threshold", "equal error rate %"), rows)
     yield paragraph(
         "As it stands, never: some model is always the likeliest. It needs a threshold, set on speakers left",
         "out of training. Each cut was tried with its speaker enrolled, and again as a stranger, with that",
@@ -109,7 +110,7 @@ def plot(path: Path, result: Experiments) -> None:
 
 
 def main(argv: Sequence[str]) -> None:
-    args = study.parser("experiments", __doc__, "gmmDiscussion.txt").parse_args(argv)
+    args = study.parser("experiments", __doc__, "gmmDiscussion.txt").parse(argv)
     plan = study.prepare(args)
     result = experiments(plan, cli.workers(args))
     if args.plot:

@@ -32,7 +32,7 @@ def main(argv: Sequence[str]) -> None:
     add("paths", nargs="+", type=Path, metavar="PATH", help="an audio file, a folder of them, or a corpus")
     add("--overwrite", action="store_true", help="replace feature files that exist")
     parser.add_workers()
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     found = find_recordings(args.paths)
     recorded = [utterance for utterance in found if utterance.audio]
     wanted = [utterance for utterance in recorded if args.overwrite or not utterance.features]

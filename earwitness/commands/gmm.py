@@ -50,7 +50,7 @@ def _enrol(
 
 def main(argv: Sequence[str] | None, root: str, train: Callable[..., Any], test: Callable[..., int]) -> None:
     """Run a script's `train` and `test` over a corpus. Every file is checked before anything is printed."""
-    args = _parser().parse_args(argv)
+    args = _parser().parse(argv)
     root_folder = cli.corpus_root(args.source, root)
     speakers, read = holding.choose_speakers(load_corpus(root_folder), args.speakers, args.seed)
     tasks = cli.workers(args).map(partial(_enrol, train, read, args), speakers, "training")

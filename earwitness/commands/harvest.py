@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from earwitness.asr.harvest import BIAS, Harvest, biased_recogniser, harvest
-from earwitness.asr.harvest_files import read_heard, read_tokens, write_speaker
 from earwitness.asr.recogniser import WAV2VEC2
 from earwitness.audio.reading import audio_info
 from earwitness.commands import cli
 from earwitness.corpus.writing import plan_job
-from earwitness.scoring.english import spoken
-from earwitness.scoring.normalize import headwords
+from earwitness.pipelines.harvest import BIAS, Harvest, biased_recogniser, harvest
+from earwitness.pipelines.harvest_files import read_heard, read_tokens, write_speaker
+from earwitness.reports import layout
+from earwitness.text.english import spoken
+from earwitness.text.normalize import headwords
 
 
 def _parser() -> cli.Parser:
@@ -26,7 +27,7 @@ def _parser() -> cli.Parser:
     add = parser.add_argument
     add("audio", type=Path, metavar="AUDIO", help="a recording of any length")
     add("text", type=Path, metavar="TEXT", help="roughly what is said in it, without times")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder")
+    parser.add_output("-o", "--output", endings=None, required=True, metavar="DIR", help="a new folder")
     add("--language", default="en", metavar="CODE", help="of the text; English figures match words (en)")
     add(
         "--bias",
@@ -58,11 +59,11 @@ def _report(args: argparse.Namespace, found: Harvest, seconds: float) -> None:
     rows = [
         (part, f"{time / 3600:.3f}", f"{time:.0f}", f"{time / seconds:.1%}") for part, time in parts.items()
     ]
-    print(cli.table(("recording", "hours", "seconds", "share"), rows))
+    print(layout.table(("recording", "hours", "seconds", "share"), rows))
 
 
 def main(argv: Sequence[str]) -> None:
-    args = _parser().parse_args(argv)
+    args = _parser().parse(argv)
     words = spoken if args.language.lower()[:2] == "en" else headwords(args.language)
     tokens, seconds = read_tokens(args.text), audio_info(args.audio).seconds
     settings = {"command": "harvest", **{name: getattr(args, name) for name in ("language", "bias", "model")}}
@@ -77,5 +78,5 @@ def main(argv: Sequence[str]) -> None:
     if found.cuts:
         job.begin()
         name = re.sub(r"\s+", "_", args.audio.stem).lstrip("._") or "speaker"  # a hidden folder is no speaker
-        write_speaker(job.folder / name, args.audio, found.cuts)
+        write_speaker(job, name, args.audio, found.cuts)
     _report(args, found, seconds)

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from earwitness.commands import cli, identify_report
-from earwitness.commands.plotting import check_plot
+from earwitness.commands import cli
 from earwitness.errors import InputError, note
+from earwitness.reports import identification as identify_report
 from earwitness.speakers.evaluation import evaluate, trials
 from earwitness.speakers.folders import find_speakers, identify_files
 from earwitness.speakers.rejection import FALSE_ACCEPT_RANGE
@@ -68,9 +68,8 @@ def line(item: dict[str, Any]) -> str:
 
 
 def main(argv: Sequence[str]) -> int:
-    args = parser().parse_args(argv)
+    args = parser().parse(argv)
     files, labels = zip(*find_clips(args.clips), strict=True)
-    check_plot(args.plot, [args.voices, *files])
     voices = Voices.load(args.voices)
     labelled = None not in labels and not set(labels).isdisjoint(voices.names)
     if (args.evaluate and None in labels) or (args.plot and not labelled):

@@ -12,6 +12,7 @@ from earwitness.errors import note
 from earwitness.files import bundled
 from earwitness.isolated.digits import load_recordings
 from earwitness.isolated.study import FEATURES, Result, study
+from earwitness.reports import layout
 
 EXAMPLE = "earwitness knn speechdata\nearwitness knn fsdd --digits 1 2 3 4 5 --takes 0 1 2 3 4 --features dtw"
 TITLES = {"digit": "Digit recognition, speaker left out", "speaker": "Speaker recognition, digit left out"}
@@ -49,7 +50,7 @@ def accuracy_table(results: Sequence[Result]) -> str:
     ]
     windows = ["window", *(result.window or "-" for result in results)]
     cells = ([name, *(f"{100 * share:.1f}" for share in shares)] for name, shares in rows)
-    return cli.table(["features", *(result.features for result in results)], [windows, *cells])
+    return layout.table(["features", *(result.features for result in results)], [windows, *cells])
 
 
 def report(results: Sequence[Result]) -> str:
@@ -62,7 +63,7 @@ def report(results: Sequence[Result]) -> str:
 
 
 def main(argv: Sequence[str]) -> None:
-    args = parser().parse_args(argv)
+    args = parser().parse(argv)
     if args.folder is None:
         note("using the bundled digits (synthetic speech); give DIR for your own")
     recordings = load_recordings(args.folder or bundled("samples") / "digits", args.digits, args.takes)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from earwitness.commands import cli
 from earwitness.errors import InputError
-from earwitness.files import check_output, read_lines, write_text
+from earwitness.files import read_lines
 from earwitness.language.lexicon import DIGRAPHS, build_lexicon, read_exceptions
-from earwitness.scoring.normalize import headwords
+from earwitness.outputs import TEXT, write_text
+from earwitness.text.normalize import headwords
 
 
 def main(argv: Sequence[str]) -> None:
@@ -18,7 +19,7 @@ def main(argv: Sequence[str]) -> None:
     )
     add = parser.add_argument
     add("text", type=Path, metavar="TEXT", help="running text or a word list")
-    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to stdout")
+    parser.add_output("-o", "--output", endings=TEXT, help="write here, not to stdout")
     add(
         "--digraphs",
         nargs="*",
@@ -28,9 +29,7 @@ def main(argv: Sequence[str]) -> None:
     )
     add("--exceptions", type=Path, metavar="FILE", help="lines of `word respelling` or `word unit unit ...`")
     add("--language", metavar="CODE", help="for its casing rules, as in tr")
-    args = parser.parse_args(argv)
-    if args.output:
-        check_output(args.output, filter(None, [args.text, args.exceptions]))
+    args = parser.parse(argv)
     words = headwords(args.language)
     digraphs = words(" ".join(args.digraphs))
     exceptions = read_exceptions(args.exceptions, words, digraphs) if args.exceptions else {}

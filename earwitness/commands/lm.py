@@ -10,11 +10,12 @@ from typing import Any
 
 from earwitness.commands import cli
 from earwitness.errors import InputError, note
-from earwitness.files import check_output, read_lines, write_text
+from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
-from earwitness.language.arpa import is_replaceable, read_arpa, write_arpa
+from earwitness.language.arpa import read_arpa, write_arpa
 from earwitness.language.cleaning import Cleaner, guess_language, is_unsure
 from earwitness.language.ngrams import MAX_ORDER
+from earwitness.outputs import ARPA, TEXT, write_text
 
 _TEXT = "a sentence a line; or a corpus, for its references"
 
@@ -24,7 +25,7 @@ def main(argv: Sequence[str]) -> None:
     listing = "\n".join(f"  {name:12}{action.__doc__}" for name, action in actions.items())
     parser = cli.Parser("earwitness lm", listing, "python -m earwitness lm train text.txt -o model.arpa")
     parser.add_argument("action", choices=actions, metavar="ACTION", help="one of those; each has --help")
-    name = parser.parse_args(argv[:1]).action
+    name = parser.parse(argv[:1]).action
     actions[name](argv[1:])
 
 
@@ -55,7 +56,7 @@ def _is_reference(path: Path) -> bool:
 def _lines(paths: Iterable[Path]) -> Iterator[str]:
     for path in paths:
         if path.is_dir() or _is_reference(path):
-            from earwitness.asr.clips import read_references
+            from earwitness.corpus.references import read_references
 
             if not (references := read_references(path)):
                 raise InputError(
@@ -105,7 +106,7 @@ def _train(argv: Sequence[str]) -> None:
     parser = _parser(_train, "text.txt -o model.arpa --order 3")
     add = parser.add_argument
     add("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="gzipped if it ends in .gz")
+    parser.add_output("-o", "--output", endings=ARPA, required=True, help="gzipped if it ends in .gz")
     add("--order", type=cli.number(int, 1, MAX_ORDER), metavar="N", help="default 3, or 6 with --subwords")
     add("--vocabulary", type=cli.number(int, 1), metavar="N", help="keep the N commonest words")
     add("--prune", type=cli.number(int, 0), default=0, metavar="N", help="drop n-grams seen at most N times")
@@ -114,14 +115,11 @@ def _train(argv: Sequence[str]) -> None:
     add("--subwords", type=cli.number(int, 1, 10**6), metavar="N", help="model N byte-pair units, not words")
     add("--marking", choices=subwords.MARKINGS, help="how units show their place in a word (default both)")
     _add_cleaning(parser)
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     if (args.weight is not None and not args.adapt) or (args.marking and not args.subwords):
         parser.error("--weight needs --adapt, and --marking needs --subwords")
     if args.vocabulary and args.subwords:
         parser.error("--subwords already limits the vocabulary, so leave out --vocabulary")
-    check_output(args.output, filter(None, [*args.text, args.adapt, args.word_list]))
-    if args.output.exists() and not is_replaceable(args.output):
-        raise InputError(f"{args.output}: exists, and is not a language model; choose another name")
     settings, cleaner, sentences = _cleaned(args)
     in_domain = _filled(cleaner.sentences(_lines([args.adapt])), args.adapt) if args.adapt else None
     options: dict[str, Any] = {"in_domain": in_domain, "weight": args.weight, "prune": args.prune}
@@ -145,7 +143,7 @@ def _perplexity(argv: Sequence[str]) -> None:
     parser.add_argument("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
     parser.add_argument("--raw", action="store_true", help="split on white space, and change nothing")
     parser.add_json()
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     model = read_arpa(args.model)
     cleaner = Cleaner({"raw": True} if args.raw else model.settings)
     result = Scorer(model).perplexity(_filled(cleaner.sentences(_lines(args.text)), *args.text))
@@ -164,7 +162,7 @@ def _clean(argv: Sequence[str]) -> None:
     parser.add_argument("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
     parser.add_argument("--units", type=Path, metavar="MODEL", help="split words as this sub-word model does")
     _add_cleaning(parser)
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     _, cleaner, sentences = _cleaned(args)
     if args.units:
         if not (settings := read_arpa(args.units).settings).get("marking"):
@@ -176,16 +174,15 @@ def _clean(argv: Sequence[str]) -> None:
 
 def _spellings(argv: Sequence[str]) -> None:
     """Learn how a CTC recogniser spells words, for transcribe --spellings."""
-    from earwitness.asr.clips import match_references, read_references
     from earwitness.asr.spellings import learn_spellings, spellings_text
+    from earwitness.corpus.references import match_references, read_references
 
     parser = _parser(_spellings, "reference.txt heard.txt -o spellings.txt")
     add = parser.add_argument
     add("reference", type=Path, metavar="REFERENCE", help="what was said: <id> <text> lines, or a corpus")
     add("heard", type=Path, metavar="HEARD", help="what transcribe printed for those clips, without --lm")
-    add("-o", "--output", type=Path, required=True, metavar="FILE")
-    args = parser.parse_args(argv)
-    check_output(args.output, [args.reference, args.heard])
+    parser.add_output("-o", "--output", endings=TEXT, required=True)
+    args = parser.parse(argv)
     if not (heard := read_references(args.heard)):
         raise InputError(f"{args.heard}: is empty; give the <id> <text> lines that transcribe printed")
     said = match_references(heard, args.reference)

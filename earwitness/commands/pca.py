@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earwitness.commands import cli, study
-from earwitness.commands.plotting import figure
+from earwitness.reports import layout
+from earwitness.reports.plotting import figure
 from earwitness.speakers.studies import Projections, projections
 
 
@@ -20,7 +21,7 @@ def sections(result: Projections) -> Iterator[str]:
         (point.setting, f"{100 * share:.1f}", *study.cells(point), f"{100 * whole.accuracy:.1f}")
         for point, share, whole in zip(result.points, result.explained, result.whole, strict=True)
     )
-    yield cli.table(("d'", "explained variance %", *study.HEADER, "whole utterances %"), rows)
+    yield layout.table(("d'", "explained variance %", *study.HEADER, "whole utterances %"), rows)
     yield study.paragraph(*findings(result))
 
 
@@ -63,7 +64,7 @@ def main(argv: Sequence[str]) -> None:
         metavar="D",
         help="the d' (default all)",
     )
-    args = flags.parse_args(argv)
+    args = flags.parse(argv)
     plan = study.prepare(args)
     result = projections(plan, args.dimensions, cli.workers(args))
     if args.plot:

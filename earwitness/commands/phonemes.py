@@ -12,12 +12,9 @@ from typing import Any
 import numpy as np
 
 from earwitness.commands import cli
-from earwitness.commands.phoneme_plots import draw
-from earwitness.commands.phoneme_report import figures, report
-from earwitness.commands.plotting import check_plot
 from earwitness.corpus.features import common_rate
 from earwitness.errors import InputError, note
-from earwitness.files import bundled, check_output, list_folder
+from earwitness.files import bundled, list_folder
 from earwitness.gmm.em import MAX_COMPONENTS
 from earwitness.isolated import phonemes
 from earwitness.isolated.classes import (
@@ -31,6 +28,9 @@ from earwitness.isolated.classes import (
 )
 from earwitness.isolated.clips import audio_files
 from earwitness.isolated.phonemes import LowRateError, Model
+from earwitness.outputs import ARRAYS
+from earwitness.reports.phoneme_plots import draw
+from earwitness.reports.phonemes import figures, report
 
 EXAMPLE = """earwitness phonemes train test --plot figures.png --save sounds.npz
 earwitness phonemes --load sounds.npz new.wav"""
@@ -43,21 +43,13 @@ def parser() -> cli.Parser:
     add("-M", type=cli.number(int, 1, MAX_COMPONENTS), help="components (default up to 64; up to 8 if full)")
     add("--covariance", choices=("diag", "full"), help="variances, or covariance matrices (default diag)")
     add("--static", action="store_true", help="12 MFCCs alone, without the level and deltas")
-    add("--save", type=Path, metavar="FILE", help="store a model of every clip in TRAIN_DIR")
+    flags.add_output("--save", endings=ARRAYS, help="store a model of every clip in TRAIN_DIR")
     add("--load", type=Path, metavar="FILE", help="use a stored model")
     flags.add_plot("scatter with ellipses, densities and confusions")
     flags.add_seed()
     flags.add_json()
     flags.add_workers()
     return flags
-
-
-def _check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
-    check_plot(args.plot, inputs)
-    if args.save:
-        check_output(args.save, inputs)
-    if args.save and args.plot and args.save.resolve() == args.plot.resolve():
-        raise InputError(f"{args.save}: is named for both --save and --plot; give each its own file")
 
 
 def _train(args: argparse.Namespace, classes: Classes, rate: int) -> Model:
@@ -84,7 +76,6 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
         tests = unseen(tests, training, args.paths[1])
     test = numbered(tests, training, args.paths[-1])
     clips = all_clips(everything) + ([] if held_out else all_clips(test))
-    _check_outputs(args, clips)
     if held_out:
         note(f"no TEST_DIR, so {len(all_clips(test))} of the {len(clips)} clips are held out as tests")
     elif args.paths[0].samefile(args.paths[1]):
@@ -104,7 +95,6 @@ def train_and_test(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _load(args: argparse.Namespace, clips: list[Path]) -> Model:
-    _check_outputs(args, [args.load, *clips])
     return phonemes.load(args.load)
 
 
@@ -140,7 +130,7 @@ def name_clips(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str]) -> None:
     flags = parser()
-    args = flags.parse_intermixed_args(argv)
+    args = flags.parse(argv)
     if args.load and (args.save or args.M or args.covariance or args.static):
         flags.error("--save, -M, --covariance and --static are for training, not for --load")
     if args.load and not args.paths:

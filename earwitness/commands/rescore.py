@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from earwitness.asr.clips import match_references
 from earwitness.asr.decoding import Search
-from earwitness.asr.nbest import read_lists
 from earwitness.asr.rescoring import Rescorer, Tuning
 from earwitness.commands import cli
 from earwitness.commands.transcribe import add_weights, id_lines, put
+from earwitness.corpus.references import match_references
 from earwitness.errors import InputError
-from earwitness.files import check_output
 from earwitness.language.arpa import read_arpa
 from earwitness.language.cleaning import Cleaner
 from earwitness.language.ngrams import NgramModel
+from earwitness.outputs import TEXT
+from earwitness.transcripts.nbest import read_lists
 
 
 def _parser() -> cli.Parser:
@@ -31,14 +31,14 @@ def _parser() -> cli.Parser:
     add_weights(parser)
     add("--tune", type=Path, metavar="NBEST", help="take z and q from these held-out lists")
     add("--reference", type=Path, metavar="PATH", help="texts to tune on: <id> <text> lines, or a corpus")
-    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to stdout")
+    parser.add_output("-o", "--output", endings=TEXT, help="write here, not to stdout")
     parser.add_json()
     return parser
 
 
 def main(argv: Sequence[str]) -> None:
     parser = _parser()
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     reports_tuning = args.reference and not args.tune
     if args.tune and not args.reference:
         parser.error("--tune needs --reference")
@@ -46,8 +46,6 @@ def main(argv: Sequence[str]) -> None:
         parser.error("--reference tunes z and q, so leave them out")
     if (args.json and not reports_tuning) or (args.output and reports_tuning):
         parser.error("--json is for the figures of --reference alone, and -o for transcripts")
-    if args.output:
-        check_output(args.output, filter(None, [args.lists, args.lm, args.tune, args.reference]))
     lists, model = read_lists(args.lists), read_arpa(args.lm)
     rescorer = Rescorer(lists, model)
     z, q = Search.z if args.z is None else args.z, args.q or Search.q

@@ -4,13 +4,13 @@ import argparse
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from earwitness.commands import cli
-from earwitness.commands.plotting import check_plot
 from earwitness.corpus.layout import default_root
-from earwitness.files import back_up, bundled, check_output, write_text
+from earwitness.files import bundled
+from earwitness.outputs import TEXT, write_text
+from earwitness.reports import layout
 from earwitness.speakers.splits import CUT, TRAIN, Design, design
 from earwitness.speakers.studies import Point, Summary
 
@@ -23,7 +23,7 @@ def parser(name: str, description: str | None, report: str) -> cli.Parser:
     )
     flags.add_source()
     add = flags.add_argument
-    add("-o", "--output", type=Path, default=report, metavar="FILE", help=f"the report (default {report})")
+    flags.add_output("-o", "--output", endings=TEXT, default=report, help=f"the report (default {report})")
     add("--splits", type=cli.number(int, 1, 100), default=5, metavar="N", help="held-out choices (default 5)")
     add("--cut", type=cli.number(float, 0.01, 1e6), default=CUT, metavar="S", help="seconds in a test (1)")
     add(
@@ -41,20 +41,12 @@ def parser(name: str, description: str | None, report: str) -> cli.Parser:
 
 
 def prepare(args: argparse.Namespace) -> Design:
-    """Read the corpus's layout, and refuse outputs that could not be written."""
-    plan = design(cli.corpus_root(args.source, default_root()), args.splits, args.seed, args.cut, args.train)
-    texts = [path for s in plan.speakers for path in (s.reference, *s.systems.values())]
-    files = [path for s in plan.speakers for u in s.utterances for path in (u.audio, u.features)]
-    check_output(args.output, filter(None, texts + files))
-    check_plot(args.plot)
-    return plan
+    return design(cli.corpus_root(args.source, default_root()), args.splits, args.seed, args.cut, args.train)
 
 
 def deliver(args: argparse.Namespace, result: Summary, sections: Sequence[str]) -> None:
     """Write the report, and print it or its figures."""
     text = "\n\n".join(sections)
-    if args.output.exists() and args.output.read_bytes().strip() not in (b"", text.encode()):
-        back_up(args.output, "held other text")  # a student's own answers, perhaps
     write_text(args.output, text + "\n")
     if args.json:
         cli.print_json(asdict(result))
@@ -93,7 +85,7 @@ def cells(point: Point) -> tuple[str, ...]:
 
 
 def table(name: str, points: Sequence[Point]) -> str:
-    return cli.table((name, *HEADER), ((point.setting, *cells(point)) for point in points))
+    return layout.table((name, *HEADER), ((point.setting, *cells(point)) for point in points))
 
 
 def draw(axes: Any, points: Sequence[Point], label: str | None = None) -> None:

@@ -7,18 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeGuard
 
-from earwitness.asr import subtitles
-from earwitness.asr.clips import find_clips, is_corpus, match_references
-from earwitness.asr.corpus import transcribe_corpus
+from earwitness.asr.clips import find_clips
 from earwitness.asr.decoding import Search
-from earwitness.asr.nbest import as_json
 from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Failure, Recogniser
-from earwitness.asr.results import Transcript
-from earwitness.commands import cli, pipeline_report
-from earwitness.corpus.layout import load_corpus
+from earwitness.commands import cli
+from earwitness.corpus.layout import is_corpus, load_corpus
+from earwitness.corpus.references import match_references
 from earwitness.errors import InputError, note
-from earwitness.files import bundled, check_output, write_text
-from earwitness.scoring.normalize import MODES
+from earwitness.files import bundled
+from earwitness.outputs import TEXT, check_output, forced, write_text
+from earwitness.pipelines.transcribing import transcribe_corpus
+from earwitness.reports import pipeline as pipeline_report
+from earwitness.text.normalize import MODES
+from earwitness.transcripts import subtitles
+from earwitness.transcripts.nbest import as_json
+from earwitness.transcripts.timed import Transcript
 
 SUBTITLES = {"srt": subtitles.srt, "vtt": subtitles.vtt}
 FORMATS = ("text", "json", *SUBTITLES)
@@ -52,7 +55,13 @@ def _parser() -> cli.Parser:
     )
     add("--format", choices=FORMATS, help="default: by the ending of -o, or text")
     add("--json", dest="format", action="store_const", const="json", help="short for --format json")
-    add("-o", "--output", type=Path, metavar="PATH", help="a file; or a folder, for several clips' subtitles")
+    parser.add_output(
+        "-o",
+        "--output",
+        endings=None,
+        metavar="PATH",
+        help="a file; or a folder, for several clips' subtitles",
+    )
     add(
         "--reference",
         type=Path,
@@ -61,7 +70,6 @@ def _parser() -> cli.Parser:
     )
     add("--normalize", choices=MODES, help="how that report compares texts (default english, or standard)")
     add("--system", metavar="NAME", help="the <System> in a corpus's file names (default: the model's)")
-    add("--force", action="store_true", help="replace a corpus's transcripts, subtitles, or an edited report")
     add("--lm", type=Path, metavar="MODEL", help="search with this ARPA language model (CTC models only)")
     add_weights(parser)
     add("--beam", type=cli.number(int, 1, 2000), metavar="N", help=f"hypotheses kept (default {Search.beam})")
@@ -89,7 +97,7 @@ def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
 
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
-    args = parser.parse_intermixed_args(argv)
+    args = parser.parse(argv)
     recogniser = _recogniser(args, parser)
     args.audio += [args.source] if args.source else []
     named = args.output.suffix[1:].lower() if args.output else ""
@@ -141,7 +149,8 @@ class _Run:
     def check(self, output: Path | None, clips: Mapping[str, Path]) -> None:
         inputs = [*clips.values(), self.args.lm, self.args.spellings, self.args.reference]
         if output:
-            check_output(output, filter(None, inputs))
+            endings = TEXT if self.args.format in (None, "text") else (f".{self.args.format}", "")
+            check_output(output, endings, filter(None, [*inputs, *self.args.audio]))
 
     def transcripts(self, clips: Mapping[str, Path]) -> Iterator[tuple[str, Transcript]]:
         results = self.recogniser.transcribe_all(clips.values(), self.workers)
@@ -164,18 +173,12 @@ class _Run:
         targets = {name: output / f"{name}.{kind}" if in_folder else output for name in clips}
         for name, target in targets.items():
             self.check(target, {name: clips[name]})
-            if in_folder and target.exists() and not self.args.force:
-                raise InputError(f"{target}: already exists; give --force to replace it")
         for name, clip in self.transcripts(clips):
             put([SUBTITLES[kind](clip.words) or "\n"], targets[name])
 
     def report(self, clips: Mapping[str, Path]) -> None:
-        args, output = self.args, self.args.output or Path(pipeline_report.NAME)
+        args, output = self.args, self.args.output or forced(pipeline_report.NAME, self.args.force)
         self.check(output, clips)
-        if not (args.output or args.force or pipeline_report.is_replaceable(output)):
-            raise InputError(
-                f"{output}: holds other writing; give --force to replace it, or -o with another name"
-            )
         references = match_references(clips, args.reference)
         if not args.scheduler:
             self.recogniser.load()  # loading is no part of the real-time factor

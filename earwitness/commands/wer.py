@@ -8,15 +8,17 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from earwitness.commands import cli, wer_text
+from earwitness.commands import cli
 from earwitness.errors import note
-from earwitness.files import atomic_write, check_output, natural_key
+from earwitness.files import natural_key
+from earwitness.outputs import PAGE, atomic_write
+from earwitness.reports import wer as wer_text
 from earwitness.scoring.alignment import Counts
 from earwitness.scoring.evaluation import Evaluation, Tally
-from earwitness.scoring.formats import FORMATS
-from earwitness.scoring.normalize import MODES
 from earwitness.scoring.pairing import Transcripts
 from earwitness.scoring.rules import COSTS, UNITS, Rules
+from earwitness.text.normalize import MODES
+from earwitness.transcripts.formats import FORMATS
 
 EXAMPLE = "earwitness wer samples/wer/reference.txt samples/wer/w*.txt --normalize english --html wer.html"
 PAGE_UTTERANCES = 50  # of each system
@@ -58,10 +60,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--top", type=cli.number(int, 0), default=5, metavar="N", help="commonest errors to list (default 5)"
     )
     parser.add_argument("--align", action="store_true", help="show every utterance's aligned text")
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write a self-contained page")
+    parser.add_output("--html", endings=PAGE, help="write a self-contained page")
     parser.add_json()
     parser.add_seed()
-    return parser.parse_intermixed_args(argv)
+    return parser.parse(argv)
 
 
 def system_names(paths: Sequence[Path]) -> list[str]:
@@ -120,8 +122,6 @@ def main(argv: Sequence[str]) -> None:
     args = parse(argv)
     rules = Rules(args.normalize, args.unit, args.costs, args.language, args.drop_fillers)
     paths = [args.reference, *args.hypotheses]
-    if args.html:
-        check_output(args.html, [*paths, *filter(None, [args.utt2spk])])
     in_full = args.align or "utterance" in args.by
     transcripts = Transcripts(paths, args.format, args.utt2spk, in_order=in_full)
     keep = math.inf if args.align else PAGE_UTTERANCES if args.html else 0
@@ -146,7 +146,7 @@ def main(argv: Sequence[str]) -> None:
     if "speaker" in args.by and not figures["systems"][0]["speakers"]:
         note(f"{args.reference} names no speakers; give --utt2spk FILE")
     if args.html:
-        from earwitness.commands.wer_page import page
+        from earwitness.reports.wer_page import page
 
         with atomic_write(args.html) as stream:
             worst = [system.worst()[:PAGE_UTTERANCES] for system in result.systems]

@@ -10,7 +10,7 @@ from tokenize import TokenError
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.files import atomic_write
+from earwitness.outputs import atomic_write
 
 MAX_VALUE = 1e12
 _MARK = b"\nearwitness mfcc 1\n"  # the format version. It follows the array, where numpy does not look.

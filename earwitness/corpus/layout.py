@@ -49,6 +49,10 @@ class Speaker:
     reference: Path | None
     systems: dict[str, Path]  # each recogniser's transcripts, by its name
 
+    def clip_id(self, index: str) -> str:
+        """An utterance's name in the whole corpus."""
+        return f"{'_'.join(self.name.split())}-{index}"
+
 
 def default_root() -> str:
     return str(COURSE_FOLDER if COURSE_FOLDER.is_dir() else bundled("data"))
@@ -56,6 +60,15 @@ def default_root() -> str:
 
 def is_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()
+
+
+def is_corpus(path: Path) -> bool:
+    """Whether this is a folder of speakers' folders, as against a file or a folder of recordings."""
+    return (
+        path.is_dir()
+        and not any(map(is_audio, entries := list_folder(path)))
+        and any(map(Path.is_dir, entries))
+    )
 
 
 def as_index(name: str) -> str:

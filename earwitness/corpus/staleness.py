@@ -12,6 +12,7 @@ import numpy as np
 
 from earwitness.audio.features import COURSE, count_frames, mfcc
 from earwitness.audio.reading import audio_info, read_audio
+from earwitness.audio.sources import Excerpt
 from earwitness.corpus.arrays import is_ours, map_features
 from earwitness.corpus.layout import Utterance
 from earwitness.errors import InputError, note
@@ -49,7 +50,7 @@ def _matches(audio: Path, seconds: float, frames: np.ndarray, rate: int, whole: 
     step = COURSE.frame_samples(rate)[1] / rate
     first = len(frames) // 8 * 4  # every 40 ms starts on a sample, at any usual rate
     span = (first - _EDGE) * step, (first + _PROBE + 2 * _EDGE) * step
-    fresh = mfcc(*read_audio(audio, rate, span=span))[_EDGE:][:_PROBE]
+    fresh = mfcc(*read_audio(Excerpt(audio, *span), rate))[_EDGE:][:_PROBE]
     probed = len(fresh) == _PROBE and np.allclose(fresh, frames[first : first + _PROBE], 0, _TOLERANCE)
     return probed or _matches(audio, seconds, frames, rate, whole=True)
 

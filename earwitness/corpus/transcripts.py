@@ -7,7 +7,8 @@ from pathlib import Path
 
 from earwitness.corpus.layout import COPY_MARK, Speaker, as_index
 from earwitness.errors import InputError, note
-from earwitness.files import AUDIO_SUFFIXES, read_lines, write_text
+from earwitness.files import AUDIO_SUFFIXES, read_lines
+from earwitness.outputs import write_text
 
 CLASSES = {"T": 0, "LU": 1, "LD": 1}
 _LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(T|LU|LD)/[HE]+:?)")

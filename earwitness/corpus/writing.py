@@ -11,7 +11,8 @@ import numpy as np
 
 from earwitness.audio.features import FULL_SCALE
 from earwitness.errors import InputError
-from earwitness.files import atomic_write, list_folder, write_text
+from earwitness.files import list_folder
+from earwitness.outputs import Replaceable, atomic_write, forced, write_text
 
 JOB_FILE = ".earwitness-job.json"
 FORMAT_VERSION = 1
@@ -23,16 +24,20 @@ class Job:
 
     folder: Path
     record: bytes
+    resumed: bool  # whether the files there are this job's
+
+    def lacks(self, path: Path) -> bool:
+        return not (self.resumed and path.exists())
 
     def begin(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        write_text(self.folder / JOB_FILE, self.record.decode())
+        write_text(forced(self.folder / JOB_FILE), self.record.decode())
         for draft in self.folder.glob("*/.????????????.part"):  # left by a run that was killed
             draft.unlink()
 
 
 def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path], texts: object) -> Job:
-    """Check that `folder` is new, empty, or an earlier run's of the same job. Writes nothing.
+    """Check that `folder` is new, empty, `Replaceable`, or an earlier run's of this job. Writes nothing.
 
     `texts` is what was read from the job's text files. They may be pipes, which have no size or date.
     """
@@ -45,11 +50,12 @@ def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path], 
             digest.update(f"{source!r} {source.stat().st_size} {source.stat().st_mtime_ns}".encode())
     record = json.dumps({"format_version": FORMAT_VERSION, **settings, "inputs": digest.hexdigest()}).encode()
     marker = folder / JOB_FILE
-    if folder.exists() and list_folder(folder) and not (marker.is_file() and marker.read_bytes() == record):
+    resumed = marker.is_file() and marker.read_bytes() == record
+    if folder.exists() and list_folder(folder) and not (resumed or isinstance(folder, Replaceable)):
         raise InputError(
             f"{folder}: holds other work, or a run with other inputs or flags; choose a new folder"
         )
-    return Job(target, record)
+    return Job(target, record, resumed)
 
 
 def write_audio(path: Path, samples: np.ndarray, rate: int) -> None:

@@ -29,7 +29,7 @@ def build(model: Model, input_size: int, hidden_size: int, pooling: str) -> nn.M
     if pooling == "last":
         return model(input_size, hidden_size)
     if "pooling" not in inspect.signature(model).parameters:
-        raise InputError(f"model.py: LieDetector has no `pooling` argument; add one to pool by {pooling}")
+        raise InputError(f"model.py: LieDetector has no pooling argument; add one to pool by {pooling}")
     return model(input_size, hidden_size, pooling=pooling)
 
 

@@ -56,7 +56,7 @@ class History:
         self.validation.append(balanced_loss(labels, scores))
         self.error.append(expected_error(labels, scores))
         if not (worst := np.maximum(training_loss, self.validation[-1])) < _DIVERGED:
-            raise InputError(f"the loss diverged to {worst:.3g} in epoch {len(self.error)}; lower --lr")
+            raise InputError(f"the loss diverged to {worst:.3g} in epoch {len(self.error)}; lower `lr`")
 
     @property
     def best_epoch(self) -> int:

@@ -55,14 +55,14 @@ class Protocol:
             if count < self.folds or count + -count // self.folds <= validating:
                 raise InputError(
                     f"{count} {self.unit}s are too few for {self.folds} folds with training and validation; "
-                    f"change --folds or --val_split, or add {self.unit}s"
+                    f"change `folds` or `val_split`, or add {self.unit}s"
                 )
             return [len(fold) for fold in np.array_split(np.arange(count), self.folds)]
         training = min(round(self.train_share * count), count - validating - 1)
         if training < 1:
             raise InputError(
                 f"{count} {self.unit}s are too few to split into training, validation and test; "
-                f"add {self.unit}s, or change --train_split, --val_split or --split"
+                f"add {self.unit}s, or change `train_split`, `val_split` or `split`"
             )
         return [training, validating, count - training - validating]
 
@@ -82,11 +82,11 @@ class Protocol:
             if all(set().union(*(classes[g] for g in part)) == {0, 1} for part in parts):
                 return [[groups[g] for g in part] for part in parts]
         where, remedy = (
-            ("a fold, or its validation set,", "--folds") if self.folds else ("a part", "--train_split")
+            ("a fold, or its validation set,", "`folds`") if self.folds else ("a part", "`train_split`")
         )
         raise InputError(
             f"{where} of the split by {self.unit} would hold only one class; "
-            f"change {remedy} or --val_split, or add {self.unit}s of the rarer class"
+            f"change {remedy} or `val_split`, or add {self.unit}s of the rarer class"
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from earwitness.deception.metrics import balanced_loss
 from earwitness.deception.splits import Split
 from earwitness.errors import import_extra
-from earwitness.scoring.normalize import handout
+from earwitness.text.normalize import handout
 
 # English, as the handout rule spells it: no apostrophes. "well" and "were" are too often other words.
 KINDS = {

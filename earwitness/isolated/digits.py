@@ -60,7 +60,7 @@ def load_recordings(
             raise InputError(f"{folder}: no clip is of {field} {min(missing)}; ask for one that is there")
         recordings = [each for each in recordings if not wanted or getattr(each, field) in wanted]
     if len(recordings) > MAX_CLIPS:
-        raise InputError(f"{folder}: over {MAX_CLIPS:,} clips; choose some with --digits or --takes")
+        raise InputError(f"{folder}: over {MAX_CLIPS:,} clips; choose some with `digits` or `takes`")
     by_path = {recording.path: recording for recording in recordings}
     note_duplicates(originals := find_duplicates(by_path))
     recordings = [

@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.files import atomic_write, decode_lines
+from earwitness.files import decode_lines
 from earwitness.language.ngrams import END, MAX_ORDER, NEVER, SPECIAL, START, UNKNOWN, NgramModel
 from earwitness.language.subwords import MARKINGS
+from earwitness.outputs import atomic_write
 
 FORMAT_VERSION = 1
 MAX_NGRAMS = 200_000_000
@@ -32,14 +33,6 @@ def write_arpa(path: str | Path, model: NgramModel) -> None:
     zipped = Path(path).suffix.lower() == ".gz"
     with atomic_write(path) as file, gzip.GzipFile("", "wb", 1, file, 0) if zipped else file as stream:
         stream.writelines(text.encode() for text in _texts(model))
-
-
-def is_replaceable(path: Path) -> bool:
-    """Whether a file is empty or seems to be a model, rather than a text."""
-    with path.open("rb") as file:
-        head = file.read(4096)
-    zipped = head.startswith(b"\x1f\x8b") and path.suffixes[-2:-1] != [".txt"]
-    return not head or zipped or head.startswith(_COMMENT.encode()) or b"\\data\\" in head
 
 
 def _texts(model: NgramModel) -> Iterator[str]:

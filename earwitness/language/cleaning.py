@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
-from earwitness.scoring.english import spoken
-from earwitness.scoring.normalize import headwords
-from earwitness.scoring.numbers import NUMBER_WORDS
+from earwitness.text.english import spoken
+from earwitness.text.normalize import headwords
+from earwitness.text.numbers import NUMBER_WORDS
 
 FOREIGN = "und"  # the code for an undetermined language
 _FOREIGN_SHARE = 0.03  # of words with letters outside ASCII; French has 0.15, and English next to none

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
-from earwitness.scoring.normalize import Normalizer
+from earwitness.text.normalize import Normalizer
 
 DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
 Pronunciation = tuple[str, ...]
@@ -70,5 +70,5 @@ def build_lexicon(
             unspelt.append(word)
     if unspelt:
         some = " ".join(unspelt[:: 1 + len(unspelt) // 5])
-        note(f"left out {len(unspelt)} words with digits or symbols, such as {some}; use --exceptions")
+        note(f"left out {len(unspelt)} words with digits or symbols, such as {some}; give `exceptions`")
     return entries

@@ -11,7 +11,7 @@ import numpy as np
 from earwitness.errors import InputError
 from earwitness.jit import kernel
 from earwitness.scoring.alignment import Alignment, Edit
-from earwitness.scoring.formats import Choices
+from earwitness.transcripts.formats import Choices
 
 MAX_CELLS = 50_000**2  # over five hours of speech a side; the table takes two bits a cell
 

@@ -12,11 +12,12 @@ from zlib import crc32
 
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
-from earwitness.scoring import formats, timed
+from earwitness.scoring import timed
 from earwitness.scoring.evaluation import Batch
-from earwitness.scoring.formats import Record
-from earwitness.scoring.inference import infer_formats, shared_start
 from earwitness.scoring.rules import Text
+from earwitness.transcripts import formats
+from earwitness.transcripts.formats import Record
+from earwitness.transcripts.inference import infer_formats, shared_start
 
 PART_BYTES = 1 << 23  # how much of the files is paired at a time
 _HEAD_LINES = 300
@@ -125,7 +126,7 @@ class Transcripts:
         if self.formats[i] == "trn":
             return self._cased(formats.trn_records(lines, path))
         if self.formats[i] == "jsonl":
-            from earwitness.scoring import manifests
+            from earwitness.transcripts import manifests
 
             files = zip(self.paths, self._heads, self.formats, strict=True)
             id_key = manifests.id_key((other, head) for other, head, found in files if found == "jsonl")

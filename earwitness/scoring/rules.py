@@ -7,9 +7,9 @@ from typing import Any
 
 from earwitness.errors import InputError
 from earwitness.scoring.alignment import Alignment, Edit, align, fewest_edits
-from earwitness.scoring.formats import Choices
-from earwitness.scoring.normalize import Normalizer, normalizer
-from earwitness.scoring.standard import is_unspaced
+from earwitness.text.normalize import Normalizer, normalizer
+from earwitness.text.standard import is_unspaced
+from earwitness.transcripts.formats import Choices
 
 UNITS = ("word", "char")
 COSTS = {"unit": (1, 1), "sclite": (4, 3)}  # of a substitution; of an insertion or deletion

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from earwitness.errors import InputError, note
 from earwitness.scoring.evaluation import Batch
-from earwitness.scoring.formats import Record, Segment, TimedWord, ctm_word, parse_choices, stm_segment
+from earwitness.transcripts.formats import Record, Segment, TimedWord, ctm_word, parse_choices, stm_segment
 
 _IGNORED = "ignore_time_segment_in_scoring"
 

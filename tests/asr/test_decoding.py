@@ -10,13 +10,13 @@ import torch
 
 from earwitness.asr import decoding
 from earwitness.asr.decoding import Decoder, Search, path_words
-from earwitness.asr.results import Word
 from earwitness.asr.spellings import learn_spellings, read_spellings, spellings_text
 from earwitness.errors import InputError
 from earwitness.language import subwords
 from earwitness.language.arpa import write_arpa
 from earwitness.language.kneser_ney import train
 from earwitness.language.perplexity import Scorer
+from earwitness.transcripts.timed import Word
 
 ALPHABET = ["", " ", *"abcdefghijklmnopqrstuvwxyz"]
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import soundfile
 
-from earwitness.asr.harvest import agreeing_runs, harvest
-from earwitness.asr.harvest_files import read_heard, read_tokens
-from earwitness.asr.results import Word
 from earwitness.audio.reading import read_audio
 from earwitness.corpus.layout import load_corpus
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError
-from earwitness.scoring.english import spoken
+from earwitness.pipelines.harvest import agreeing_runs, harvest
+from earwitness.pipelines.harvest_files import read_heard, read_tokens
+from earwitness.text.english import spoken
+from earwitness.transcripts.timed import Word
 
 VOCABULARY = [a + b + c for a in "bdgkmp" for b in "aeiou" for c in "lnrst"]
 

@@ -12,15 +12,16 @@ import pytest
 import soundfile
 import torch
 
-from earwitness.asr import network, subtitles
+from earwitness.asr import network
 from earwitness.asr.convolutions import speed_up
 from earwitness.asr.pieces import RATE, Piece, is_steady, pieces
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
-from earwitness.asr.results import Word
 from earwitness.audio.reading import read_audio, resample
 from earwitness.files import bundled
 from earwitness.scoring.evaluation import score
-from earwitness.scoring.formats import read_kaldi
+from earwitness.transcripts import subtitles
+from earwitness.transcripts.formats import read_kaldi
+from earwitness.transcripts.timed import Word
 from earwitness.workers import Workers
 
 TINY = "openai/whisper-tiny"
@@ -169,7 +170,8 @@ def test_the_default_report_is_scored_and_spares_a_students_writing(run, refused
     assert all(part in result.stdout for part in (TINY, "synthetic", "word: 1.1 s", "Real-time factor"))
     assert run("transcribe", WORD, "--model", TINY, "--reference", SAMPLES / "reference.txt").returncode == 0
     report.write_text(result.stdout + "My own remarks.\n")
-    assert "--force" in refused("transcribe", "--model", TINY)
+    assert "--force" in run("transcribe", "--model", TINY).stderr
+    assert max(tmp_path.glob("asrPipeline.txt.~*~")).read_text().endswith("My own remarks.\n")
 
 
 def test_subtitles():
@@ -189,7 +191,9 @@ def test_equal_names_get_their_own_subtitles(run, refused, tmp_path):
     assert "give -o with a folder" in refused(*command)
     run(*command, "-o", ".")
     assert (tmp_path / "b-my_clip.srt").read_text().endswith("\ninformation\n\n")
-    assert "already exists" in refused(*command, "-o", ".")
+    (tmp_path / "b-my_clip.srt").write_text("edited")
+    run(*command, "-o", ".")
+    assert [path.read_text() for path in tmp_path.glob("*~")] == ["edited"]
 
 
 def test_an_unreadable_clip_is_named_and_the_rest_are_kept(run, tmp_path):
@@ -245,7 +249,7 @@ def test_bad_settings_get_one_line(refused, tmp_path, monkeypatch):
     assert "no language 'xx'" in refused("transcribe", WORD, "--model", TINY, "--language", "xx")
     assert "--nbest needs --lm" in refused("transcribe", WORD, "--nbest", 3)
     shutil.copy(WORD, "own.flac")
-    assert "recording's name" in refused("transcribe", "own.flac", "-o", "own.flac")
+    assert "also an input" in refused("transcribe", "own.flac", "-o", "own.flac")
     assert "cannot load this model" in refused("transcribe", WORD, "--model", tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert 'pip install ".[asr]"' in refused("transcribe", WORD, "--model", "any")
@@ -276,7 +280,7 @@ def test_long_silences_do_not_garble_a_ctc_model(name, tmp_path):
 def test_an_output_never_replaces_a_recording_or_a_corpus_reference(refused, root, tmp_path):
     corpus = shutil.copytree(root / "data/S-1", tmp_path / "corpus/S-1").parent
     reference, notes = corpus / "S-1/transcripts.txt", shutil.copy(root / "README.md", tmp_path)
-    assert "recording's name" in refused("transcribe", "-o", corpus / "S-1/0.flac", WORD)
+    assert "does not fit" in refused("transcribe", "-o", corpus / "S-1/0.flac", WORD)
     assert "also an input" in refused("transcribe", corpus, "--reference", corpus, "-o", reference)
     assert "also an input" in refused("lm", "train", corpus, "-o", reference)
     assert "not a language model" in refused("lm", "train", corpus, "-o", notes)

@@ -7,10 +7,10 @@ import soundfile
 from scipy import signal
 
 from earwitness.audio.augment import Condition, change_speed, convolve, degrade, simulate_room
-from earwitness.corpus import augmenting
 from earwitness.corpus.features import feature_reader
 from earwitness.corpus.layout import load_corpus
 from earwitness.corpus.transcripts import read_transcripts
+from earwitness.pipelines import augmenting
 from earwitness.speakers.holding import split_speaker
 
 rng = np.random.default_rng(0)

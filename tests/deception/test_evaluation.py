@@ -6,13 +6,13 @@ import torch
 from scipy.stats import binomtest
 from sklearn import metrics as oracle
 
-from earwitness.commands.detection.findings import findings
 from earwitness.deception.examples import Example
 from earwitness.deception.metrics import SMOOTHING, balanced_loss, estimate
 from earwitness.deception.settings import Settings
 from earwitness.deception.splits import Protocol
 from earwitness.deception.study import Result
 from earwitness.deception.words import KINDS, counts
+from earwitness.reports.findings import findings
 
 
 def examples(speakers, label):

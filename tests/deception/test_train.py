@@ -83,7 +83,7 @@ def test_an_edited_model_trains(figures, refused, corpus, monkeypatch):
     monkeypatch.setattr(train, "load_model", lambda: Edited)
     source = corpus()
     assert figures("--source", source, "--optimizer", "sgd", *QUICK)["accuracy"] == 1
-    assert "no `pooling`" in refused("--source", source, "--pooling", "mean", main=train.main)
+    assert "no pooling" in refused("--source", source, "--pooling", "mean", main=train.main)
     assert "not those of model.py" in refused("--load", STORED, source, main=train.main)
 
 

@@ -10,10 +10,10 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from earwitness.audio.reading import read_audio, resample
-from earwitness.commands.phoneme_plots import ellipse
 from earwitness.gmm.mixture import Mixture
 from earwitness.isolated import phonemes
 from earwitness.isolated.classes import characters, hold_out, load_classes
+from earwitness.reports.phoneme_plots import ellipse
 
 A, KI, GU = "0C85", "0C950CBF", "0C970CC1"
 STORED = Path(__file__).with_name("model_v1.npz")
@@ -188,7 +188,7 @@ def test_bad_folders_and_clips_are_named(refused, sets):
 
 
 def test_flags_that_would_lose_work_are_refused(refused, sets):
-    assert "recording's name" in refused("phonemes", *sets, "--save", sets[1] / A / "0.wav")
+    assert "does not fit" in refused("phonemes", *sets, "--save", sets[1] / A / "0.wav")
     assert "not for --load" in refused("phonemes", "--load", STORED, sets[1], "-M", 2)
     assert "--plot needs" in refused("phonemes", "--load", STORED, sets[1] / A, "--plot", "a.png")
 

@@ -5,7 +5,7 @@ import kenlm
 import pytest
 
 from earwitness.language.cleaning import Cleaner
-from earwitness.scoring.english import spoken
+from earwitness.text.english import spoken
 
 
 @pytest.mark.parametrize(

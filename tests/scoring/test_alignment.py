@@ -11,8 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from earwitness.errors import InputError
 from earwitness.scoring.alignment import Counts, align
 from earwitness.scoring.evaluation import score
-from earwitness.scoring.formats import parse_choices
 from earwitness.scoring.rules import Rules
+from earwitness.transcripts.formats import parse_choices
 
 
 def distance(r, h):

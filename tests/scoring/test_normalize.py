@@ -5,9 +5,9 @@ import pytest
 
 from earwitness.errors import InputError
 from earwitness.scoring.alignment import align
-from earwitness.scoring.english import spoken
-from earwitness.scoring.normalize import MODES, normalizer
-from earwitness.scoring.numbers import cardinal, to_digits
+from earwitness.text.english import spoken
+from earwitness.text.normalize import MODES, normalizer
+from earwitness.text.numbers import cardinal, to_digits
 
 
 def cases(text):

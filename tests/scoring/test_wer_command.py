@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from earwitness.scoring import evaluation, pairing
-from earwitness.scoring.formats import read_ctm, read_kaldi
+from earwitness.transcripts.formats import read_ctm, read_kaldi
 
 
 @pytest.fixture

@@ -190,7 +190,7 @@ def test_bad_requests_are_refused(refused, voices_file, demo, clip, root, tmp_pa
     assert "not a folder" in refused("enroll", clip, *out)
     assert "no audio" in refused("enroll", root / "samples/text", *out)
     assert "no file to add to" in refused("enroll", demo / "enrol", *out, "--add")
-    assert "end it with .npz" in refused("enroll", clip.parent, "-o", tmp_path / "v.txt")
+    assert "ends in .npz" in refused("enroll", clip.parent, "-o", tmp_path / "v.txt")
     assert "at most" in refused("enroll", clip.parent, *out, "--false-accept", 5)
     assert "not known" in refused("identify", voices_file, clip, "--evaluate")
     written(tmp_path / "ada/silent.wav", np.zeros(16000))

@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 
-from earwitness.commands import cli, plotting
-from earwitness.commands.detection import flags, label, plot, report
+from earwitness.commands import cli
+from earwitness.commands.detection import flags, label
 from earwitness.corpus.duplicates import mark_duplicates
 from earwitness.corpus.features import FeatureReader, open_features
 from earwitness.corpus.layout import load_corpus
 from earwitness.deception.examples import REFERENCE, Recordings, load_examples
 from earwitness.deception.study import Result, Study, Trainer
 from earwitness.errors import InputError, import_extra
-from earwitness.files import check_output
+from earwitness.reports import detection as report
+from earwitness.reports import detection_plot as plot
 
 
 def main(
@@ -26,10 +27,6 @@ def main(
     if args.features != "audio":
         import_extra("sklearn", "text")
     speakers = load_corpus(cli.corpus_root(args.source, default_root))
-    inputs = [path for speaker in speakers for path in speaker.folder.iterdir()]
-    plotting.check_plot(args.plot, inputs)
-    if args.save:
-        check_output(args.save, inputs)
     systems = [name for name in args.transcripts if name != REFERENCE]
     speakers, reader = (
         (mark_duplicates(speakers), None) if args.features == "text" else open_features(speakers)

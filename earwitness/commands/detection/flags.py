@@ -10,6 +10,7 @@ from earwitness.commands.cli import number
 from earwitness.deception.settings import LEARNING_RATES, MAX_HIDDEN, Settings
 from earwitness.deception.splits import Protocol
 from earwitness.errors import note
+from earwitness.outputs import ARRAYS
 
 _DESCRIPTION = """Train a GRU on a corpus's truth and lie labels, and test it on unseen speakers.
 It models those labels, and is not fit to judge a person."""
@@ -59,7 +60,7 @@ def _parser() -> cli.Parser:
     option(
         "--transcripts", "compare a recogniser's words with the reference's", [], nargs="+", metavar="SYSTEM"
     )
-    option("--save", "keep the trained GRU", type=Path, metavar="FILE")
+    parser.add_output("--save", endings=ARRAYS, help="keep the trained GRU")
     option("--load", "label recordings, or --source, with a kept GRU", type=Path, metavar="FILE")
     option("recordings", "for --load: audio, .mfcc.npy files, or folders", [], type=Path, nargs="*")
     option("--no_cuda", "use the CPU even if there is a GPU", False, action="store_true")
@@ -81,7 +82,7 @@ def _positive(limit: float) -> Callable[[str], float]:
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
-    args = parser.parse_args(argv)
+    args = parser.parse(argv)
     given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
     args.features = args.features or ("text" if args.transcripts else "audio")
     args.hidden_size, args.transcripts = (
@@ -96,7 +97,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "give recordings or --source, not both": args.recordings and args.source,
         "--load trains nothing, so it cannot --save or --plot": args.load and (args.save or args.plot),
         "--save keeps one GRU: use audio, one --hidden_size and no --folds": args.save and not one_gru,
-        "--save and --plot name the same file": args.save and args.save == args.plot,
         "--transcripts needs --features text or both": args.transcripts and args.features == "audio",
         "--folds sets the training share, so omit --train_split": args.folds and args.train_split,
         f"--train_split {split.train_share} and --val_split {split.validation_share} leave nothing to test": (

@@ -9,7 +9,6 @@ import numpy as np
 
 from earwitness.audio.silence import is_silent
 from earwitness.commands import cli
-from earwitness.commands.detection.report import CAUTION, closing
 from earwitness.corpus.duplicates import find_duplicates
 from earwitness.corpus.features import FeatureReader, without_stale
 from earwitness.corpus.layout import FEATURE_SUFFIX, Utterance, load_speaker
@@ -18,6 +17,8 @@ from earwitness.deception.examples import CLASS_NAMES
 from earwitness.deception.metrics import majority_baseline, probability
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
+from earwitness.reports import layout
+from earwitness.reports.detection import CAUTION, closing
 from earwitness.workers import Workers
 
 
@@ -65,7 +66,7 @@ def main(args: argparse.Namespace, paths: Sequence[Path], load_model: Callable[[
         (row["path"], row["label"] or "-", f"{row['lie_probability']:.3f}" if row["label"] else "-")
         for row in rows
     )
-    print(cli.table(("recording", "label", "P(lie)"), cells, left=2))
+    print(layout.table(("recording", "label", "P(lie)"), cells, left=2))
     if figures:
         print(f"\nOn the {len(unseen)} labelled utterances of speakers that this model has not met:")
         print(closing(figures["accuracy"], figures["majority_baseline"]))

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from earwitness.asr.results import Hypothesis, Segment, Transcript
 from earwitness.errors import InputError
 from earwitness.files import read_lines
+from earwitness.transcripts.timed import Hypothesis, Segment, Transcript
 
 FORMAT_VERSION = 1
 Lists = dict[str, list[list[Hypothesis]]]  # by clip, an n-best list for each segment

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.commands.plotting import figure
 from earwitness.gmm.mixture import Mixture, log_densities
 from earwitness.isolated.classes import characters
 from earwitness.isolated.phonemes import Model, speech_features
+from earwitness.reports.plotting import figure
 
 _SHOWN = 4  # classes
 _CLIPS = 30  # of each, in the scatter

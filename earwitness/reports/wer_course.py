@@ -1,17 +1,15 @@
 """The assignment's WER report: a line for each utterance and system, then two lines of findings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from earwitness.commands import cli
-from earwitness.commands.wer import add_normalizing
-from earwitness.commands.wer_text import mode, verdict
 from earwitness.corpus.layout import load_corpus
 from earwitness.errors import InputError
+from earwitness.reports.wer import mode, verdict
 from earwitness.scoring import course
 from earwitness.scoring.evaluation import Tally
 from earwitness.scoring.rules import Rules
@@ -73,14 +71,3 @@ def report(root: Path, rules: Rules, scorer: course.Scorer, seed: int) -> str:
         *(tests or ["One system, so no test."]),
     ]
     return "\n".join([*map(line_report, lines), " ".join(findings), " ".join(map(kinds_of_error, systems))])
-
-
-def main(argv: Sequence[str] | None, root: str, Levenshtein: Callable, align: Callable) -> None:
-    description = "Word error rates of every recogniser in a corpus (section 3.1 of the assignment)."
-    parser = cli.Parser(None, description, "python a3_levenshtein.py > asrDiscussion.txt")
-    parser.add_source()
-    add_normalizing(parser, default="handout")
-    parser.add_seed()
-    args = parser.parse_args(argv)
-    rules = Rules(args.normalize or "handout", language=args.language, drop_fillers=args.drop_fillers)
-    print(report(cli.corpus_root(args.source, root), rules, course.Scorer(Levenshtein, align), args.seed))

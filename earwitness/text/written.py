@@ -6,7 +6,7 @@ The text is the standard normaliser's words, joined by spaces. Numbers stay in d
 import re
 from collections.abc import Callable
 
-from earwitness.scoring.numbers import NUMBER, SCALES, cardinal, spell, with_ending
+from earwitness.text.numbers import NUMBER, SCALES, cardinal, spell, with_ending
 
 Rule = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
 

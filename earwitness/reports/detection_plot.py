@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.commands import plotting
-from earwitness.commands.detection.findings import MEASURE, name
 from earwitness.deception.study import Result
+from earwitness.reports import plotting
+from earwitness.reports.findings import MEASURE, name
 
 
 def draw(path: Path, results: Sequence[Result]) -> None:

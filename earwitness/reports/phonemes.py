@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from earwitness.commands import cli
 from earwitness.isolated.classes import characters
 from earwitness.isolated.phonemes import Model
+from earwitness.reports import layout
 
 
 def figures(model: Model, counts: np.ndarray) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def report(result: dict[str, Any]) -> str:
         shown = row["characters"] if row["characters"] != row["name"] else ""
         remarks.append(f"{shown} {mistakes and 'mistaken for ' + mistakes}".strip())
     # Terminals disagree on the width of other scripts, so those come last in each line.
-    table = cli.table(("class", "clips", "errors", "PER %"), rows).split("\n")
+    table = layout.table(("class", "clips", "errors", "PER %"), rows).split("\n")
     return "\n".join(
         [
             f"{len(rows)} classes; M = {result['components']}, {result['covariance']} covariance; "

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from earwitness.asr.harvest import Cut
 from earwitness.asr.pieces import RATE
-from earwitness.asr.results import Word
 from earwitness.audio.reading import stream_audio
 from earwitness.corpus.transcripts import Line, transcripts_path, write_transcripts
-from earwitness.corpus.writing import write_audio
+from earwitness.corpus.writing import Job, write_audio
 from earwitness.errors import InputError
-from earwitness.files import read_lines, write_text
-from earwitness.scoring.formats import read_ctm
-from earwitness.scoring.standard import strip_tags
+from earwitness.files import read_lines
+from earwitness.outputs import write_text
+from earwitness.pipelines.harvest import Cut
+from earwitness.text.standard import strip_tags
+from earwitness.transcripts.formats import read_ctm
+from earwitness.transcripts.timed import Word
 
 _OVERRUN = 2.0  # seconds by which a recogniser's padding may pass the end
 _SILENCES = frozenset("<eps> <sil> !sil <s> </s> <blank>".split())
@@ -59,12 +60,12 @@ def _clips(audio: Path, cuts: Sequence[Cut]) -> Iterator[np.ndarray]:
         yield held[start - offset : end - offset]
 
 
-def write_speaker(folder: Path, audio: Path, cuts: Sequence[Cut]) -> None:
+def write_speaker(job: Job, name: str, audio: Path, cuts: Sequence[Cut]) -> None:
     """The transcripts come last, so no line ever lacks its audio. A second run spares corrections."""
-    folder.mkdir(exist_ok=True)
+    (folder := job.folder / name).mkdir(exist_ok=True)
     for index, samples in enumerate(_clips(audio, cuts)):
         write_audio(folder / f"{index}.wav", samples, RATE)
     times = "".join(f"{i} {folder.name} {cut.start:.3f} {cut.end:.3f}\n" for i, cut in enumerate(cuts))
     write_text(folder / "segments", times)
-    if not (target := transcripts_path(folder)).exists():
+    if job.lacks(target := transcripts_path(folder)):
         write_transcripts(target, ((str(i), Line(cut.text)) for i, cut in enumerate(cuts)))

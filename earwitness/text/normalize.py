@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from earwitness.errors import InputError
-from earwitness.scoring import standard
+from earwitness.text import standard
 
 Normalizer = Callable[[str], list[str]]
 MODES = ("none", "handout", "standard", "english")
@@ -44,13 +44,13 @@ def normalizer(mode: str, language: str | None = None, drop_fillers: bool = Fals
         raise InputError(f"unknown normaliser {mode!r}; choose from {', '.join(MODES)}")
     language = _code(language)
     if language and mode != "standard" and (mode, language) != ("english", "en"):
-        raise InputError(f"the {mode} normaliser has no rules for {language!r}; use --normalize standard")
+        raise InputError(f"the {mode} normaliser has no rules for {language!r}; use `normalize=standard`")
     if mode == "english":
-        from earwitness.scoring.english import english
+        from earwitness.text.english import english
 
         return partial(english, drop_fillers=drop_fillers)
     if drop_fillers:
-        raise InputError("fillers are known only for English; use --normalize english")
+        raise InputError("fillers are known only for English; use `normalize=english`")
     if mode == "standard":
         return standard.for_language(language)
     return handout if mode == "handout" else str.split

@@ -4,7 +4,7 @@ import html
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from earwitness.asr.results import Word
+from earwitness.transcripts.timed import Word
 
 _LINE = 42  # characters; a cue has about two lines
 _CUE_SECONDS = 7

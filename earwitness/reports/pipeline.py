@@ -5,19 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from earwitness.asr.recogniser import Recogniser
-from earwitness.asr.results import Transcript
 from earwitness.language.cleaning import guess_language
 from earwitness.scoring.alignment import Alignment, Counts, align
-from earwitness.scoring.normalize import normalizer
+from earwitness.text.normalize import normalizer
+from earwitness.transcripts.timed import Transcript
 
 NAME = "asrPipeline.txt"
 _TITLE, _LAST = "ASR pipeline", "Errors: "
-
-
-def is_replaceable(path: Path) -> bool:
-    """Whether there is nothing there, or a report with nothing written before or after it."""
-    lines = path.read_bytes().strip().splitlines() if path.exists() else []
-    return not lines or (lines[0] == _TITLE.encode() and lines[-1].startswith(_LAST.encode()))
 
 
 def report(

@@ -4,9 +4,9 @@ import re
 
 from breame.data.spelling_constants import BRITISH_ENGLISH_SPELLINGS
 
-from earwitness.scoring import standard
-from earwitness.scoring.numbers import NUMBER_WORDS, SCALES, cardinal, to_digits, to_words, with_ending
-from earwitness.scoring.written import as_said, rewrite, rule, table, unjoin
+from earwitness.text import standard
+from earwitness.text.numbers import NUMBER_WORDS, SCALES, cardinal, to_digits, to_words, with_ending
+from earwitness.text.written import as_said, rewrite, rule, table, unjoin
 
 _standard = standard.for_language(None)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from earwitness.commands import wer_text
-from earwitness.commands.wer_text import Figures, Table
+from earwitness.reports import wer as wer_text
+from earwitness.reports.wer import Figures, Table
 from earwitness.scoring.alignment import Alignment
 
 MAX_SPEAKER_ROWS = 2000

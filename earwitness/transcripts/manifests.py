@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.errors import InputError
-from earwitness.scoring.formats import HYPOTHESIS_KEY, REFERENCE_KEY, TEXT_KEY, Record, parse_seconds
+from earwitness.transcripts.formats import HYPOTHESIS_KEY, REFERENCE_KEY, TEXT_KEY, Record, parse_seconds
 
 _ID_KEYS = "id utt_id utterance_id utt key audio_filepath audio path file file_name".split()
 _SPEAKER_KEYS = "speaker speaker_id spk client_id recording_id recording".split()

@@ -9,10 +9,10 @@ from rapidfuzz.distance import LCSseq
 
 from earwitness.asr.decoding import Search
 from earwitness.asr.recogniser import Recogniser
-from earwitness.asr.results import Word
 from earwitness.errors import InputError
 from earwitness.language import kneser_ney
-from earwitness.scoring.normalize import Normalizer
+from earwitness.text.normalize import Normalizer
+from earwitness.transcripts.timed import Word
 
 BIAS = 0.5  # z of the text's language model
 _WORD_BONUS = 30.0  # q at that z: without it the model talks away spoken words that the text lacks

@@ -14,9 +14,9 @@ from earwitness.audio.augment import NARROWBAND_HZ, Condition, change_speed, deg
 from earwitness.audio.reading import audio_info, read_audio
 from earwitness.corpus.layout import COPY_MARK, Utterance, load_corpus
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
-from earwitness.corpus.writing import plan_job, write_audio
+from earwitness.corpus.writing import Job, plan_job, write_audio
 from earwitness.errors import InputError, note
-from earwitness.files import atomic_write
+from earwitness.outputs import atomic_write
 from earwitness.workers import LOCAL, Workers
 
 MAX_ROOM_SECONDS = 30
@@ -66,17 +66,17 @@ def _copies(plan: Plan, utterance: Utterance) -> Iterator[_Copy]:
             yield _Copy(f"{utterance.index}{COPY_MARK}{number}", speed, reverb, bool(narrowband))
 
 
-def _carry(path: Path | None, folder: Path) -> None:
-    if path and not (folder / path.name).exists():
+def _carry(job: Job, path: Path | None, folder: Path) -> None:
+    if path and job.lacks(folder / path.name):
         with path.open("rb") as source, atomic_write(folder / path.name) as target:
             shutil.copyfileobj(source, target)
 
 
-def _write(plan: Plan, out: Path, utterance: Utterance) -> None:
-    folder = out / utterance.speaker
-    _carry(utterance.audio, folder)
-    _carry(utterance.features, folder)
-    missing = [copy for copy in _copies(plan, utterance) if not (folder / f"{copy.index}.wav").exists()]
+def _write(plan: Plan, job: Job, utterance: Utterance) -> None:
+    folder = job.folder / utterance.speaker
+    _carry(job, utterance.audio, folder)
+    _carry(job, utterance.features, folder)
+    missing = [copy for copy in _copies(plan, utterance) if job.lacks(folder / f"{copy.index}.wav")]
     if not (utterance.audio and missing):
         return
     samples, rate = read_audio(utterance.audio)
@@ -117,14 +117,14 @@ def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL
     job.begin()
     for speaker in speakers:
         (job.folder / speaker.name).mkdir(exist_ok=True)
-    list(workers.map(partial(_write, plan, job.folder), utterances, "augmenting"))
+    list(workers.map(partial(_write, plan, job), utterances, "augmenting"))
     copies = {utterance: list(_copies(plan, utterance)) for utterance in seconds}
     for speaker, lines in zip(speakers, references, strict=True):
         for path in speaker.systems.values():  # no recogniser has heard the copies, so they get no lines
-            _carry(path, job.folder / speaker.name)
+            _carry(job, path, job.folder / speaker.name)
         spoken = [u for u in speaker.utterances if u in copies and u.index in lines]
         lines |= {copy.index: lines[u.index] for u in spoken for copy in copies[u]}
-        if speaker.reference and not (target := transcripts_path(job.folder / speaker.name)).exists():
+        if speaker.reference and job.lacks(target := transcripts_path(job.folder / speaker.name)):
             write_transcripts(target, lines.items())
     made = [(copy, seconds[utterance] / copy.speed) for utterance in copies for copy in copies[utterance]]
     return Outcome(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from earwitness.commands import cli
+from earwitness.reports import layout
 
 Figures = dict[str, Any]
 Table = tuple[list[str], list[list[str]]]  # header, rows
@@ -143,14 +143,14 @@ def aligned(columns: Sequence[tuple[str, str]], gap: str) -> Iterator[str]:
 
 
 def report(figures: Figures, by: Sequence[str]) -> str:
-    blocks = [settings(figures), cli.table(*summary(figures))]
+    blocks = [settings(figures), layout.table(*summary(figures))]
     blocks.append("\n".join([*map(verdict, figures["comparisons"]), *caveats(figures)]))
     for system in figures["systems"]:
         if (errors := commonest(system))[1]:
-            blocks.append(f"Commonest errors of {system['name']}\n{cli.table(*errors, left=3)}")
+            blocks.append(f"Commonest errors of {system['name']}\n{layout.table(*errors, left=3)}")
     for kind in dict.fromkeys(by):
         if (table := breakdown(figures, kind))[1]:
-            blocks.append(cli.table(*table, left=2))
+            blocks.append(layout.table(*table, left=2))
     for same in zip(*(system.get("utterances", []) for system in figures["systems"]), strict=True):
         for system, utterance in zip(figures["systems"], same, strict=True):
             if "alignment" in utterance:

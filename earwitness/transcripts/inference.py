@@ -6,7 +6,7 @@ from os.path import commonprefix
 from pathlib import Path
 
 from earwitness.errors import InputError, note
-from earwitness.scoring.formats import is_comment, is_header
+from earwitness.transcripts.formats import is_comment, is_header
 
 _TIME = r"\s+-?\d+(?:\.\d*)?"
 _SHAPES = {

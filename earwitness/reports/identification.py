@@ -6,9 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from earwitness.commands import cli
-from earwitness.commands.plotting import figure
 from earwitness.errors import InputError
+from earwitness.reports import layout
+from earwitness.reports.plotting import figure
 from earwitness.speakers.evaluation import Evaluation, Trials
 from earwitness.speakers.rejection import equal_error_rate, error_curve
 
@@ -29,11 +29,11 @@ def text(result: Evaluation) -> str:
     counts = f"{result.enrolled_clips} clips of enrolled speakers and {result.stranger_clips} of strangers"
     parts = [
         counts + f", {result.no_speech} with no speech" * bool(result.no_speech),
-        cli.table(("", "%"), rows),
+        layout.table(("", "%"), rows),
     ]
     if result.confusions:
         parts.append(
-            "\nConfusions\n" + cli.table(("speaker", "taken for", "clips"), result.confusions, left=2)
+            "\nConfusions\n" + layout.table(("speaker", "taken for", "clips"), result.confusions, left=2)
         )
     elif result.enrolled_clips:
         parts.append("\nNo confusions")

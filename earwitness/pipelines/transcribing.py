@@ -9,20 +9,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earwitness.asr.recogniser import Failure, Recogniser
-from earwitness.asr.results import Transcript
 from earwitness.corpus.layout import Speaker
 from earwitness.corpus.transcripts import Line, read_transcripts, transcripts_path, write_transcripts
 from earwitness.errors import note
-from earwitness.files import write_text
+from earwitness.outputs import forced, write_text
+from earwitness.transcripts.timed import Transcript
 from earwitness.workers import LOCAL, Workers
 
 
 class _Job:
     """One speaker's file, and the clips that it still lacks."""
 
-    def __init__(self, speaker: Speaker, system: str, journal: Path) -> None:
-        self.target = speaker.systems.get(system) or transcripts_path(speaker.folder, system)
-        self.journal = journal
+    def __init__(self, speaker: Speaker, system: str, journal: Path, force: bool) -> None:
+        self.target = forced(speaker.systems.get(system) or transcripts_path(speaker.folder, system), force)
+        self.journal = forced(journal)
         self.labels = {index: line.label for index, line in read_transcripts(speaker).items()}
         self.clips = {utterance.index: utterance.audio for utterance in speaker.utterances if utterance.audio}
         whole_lines = journal.read_bytes().split(b"\n")[:-1] if journal.exists() else []
@@ -69,9 +69,9 @@ def transcribe_corpus(
         if system in speaker.systems and not force and not _is_unfinished(speaker.systems[system], journal):
             kept.append(speaker.name)
         elif len(silent) < len(speaker.utterances):
-            jobs.append(_Job(speaker, system, journal))
+            jobs.append(_Job(speaker, system, journal, force))
     if kept:
-        note(f"kept the existing transcripts.{system}.txt of {', '.join(kept)}; --force replaces them")
+        note(f"kept the existing transcripts.{system}.txt of {', '.join(kept)}; `force` replaces them")
     if jobs and not workers.scheduler:
         recogniser.load()  # a bad model leaves no journal behind
     results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from earwitness.commands import cli
-from earwitness.commands.detection.findings import beats_chance, findings, name
 from earwitness.deception.metrics import MEASURES, Estimate, majority_baseline
 from earwitness.deception.splits import Protocol
 from earwitness.deception.study import Result, Study
+from earwitness.reports import layout
+from earwitness.reports.findings import beats_chance, findings, name
 
 CAUTION = "This models a corpus's labels. It is not fit to judge a person."
 _FEW_SPEAKERS = 10
@@ -26,7 +26,9 @@ def text(study: Study, protocol: Protocol, results: Sequence[Result], headline: 
         )
         for each in results
     ]
-    table = cli.table(header, [*rows, ("majority baseline", f"{baseline:.3f}", "0.500", "0.500", "")], left=5)
+    table = layout.table(
+        header, [*rows, ("majority baseline", f"{baseline:.3f}", "0.500", "0.500", "")], left=5
+    )
     blocks = [
         "\n".join(map(_wrap, _setting(study, protocol, results))),
         table,

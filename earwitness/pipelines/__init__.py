@@ -1,0 +1,1 @@
+"""Jobs that join several parts: transcribing a corpus, harvesting and augmenting."""

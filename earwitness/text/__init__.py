@@ -1,0 +1,1 @@
+"""Text as words: the normalisers that scoring, language models and lexicons share."""

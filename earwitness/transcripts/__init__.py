@@ -1,0 +1,1 @@
+"""What was said, and the file formats that hold it."""

@@ -79,6 +79,7 @@ def _symbol(label: str, tokenizer: Any) -> str:
 def _gap(path: np.ndarray, alphabet: Sequence[str], frame: int) -> int:
     """Move a cut out of a word. Both pieces hear the word, and the one with its middle keeps it."""
     for word in path_words(path, alphabet, 0, 1):
-        if word.start < frame < word.end:
-            return int(word.end if word.start + word.end < 2 * frame else word.start)
+        start, end = word.span
+        if start < frame < end:
+            return int(end if start + end < 2 * frame else start)
     return frame

@@ -157,7 +157,7 @@ class WhisperModel:
         words = []
         for text, first_token, next_token in written:
             span = loud_part(samples, starts[first_token] * HOP, starts[next_token] * HOP)
-            words.append(Word(text, *(piece.span[0] + sample / RATE for sample in span)))
+            words.append(Word(text, piece.span[0] + span[0] / RATE, piece.span[0] + span[1] / RATE))
         return Segment(*piece.span, tuple(words))
 
     def _task(self, first: torch.Tensor, language: str | None) -> list[int]:

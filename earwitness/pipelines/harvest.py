@@ -117,7 +117,7 @@ def _choose(starts: np.ndarray, ends: np.ndarray, costs: np.ndarray) -> Iterator
 def _split_words(timed: Sequence[Word], words: Normalizer) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Normalised words, their (n, 2) times, and whether each opens one of the recogniser's own words."""
     heard, times, opens = [], [], []
-    for text, start, end in sorted(((w.text, w.start, w.end) for w in timed), key=lambda word: word[1]):
+    for text, start, end in sorted(((w.text, *w.span) for w in timed), key=lambda word: word[1]):
         parts = words(text) or ["<sound>"] * any(map(str.isalnum, text))  # <unk> is speech the text lacks
         step = (end - start) / max(len(parts), 1)
         heard += parts

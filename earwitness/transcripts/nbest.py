@@ -3,37 +3,19 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from earwitness.errors import InputError
 from earwitness.files import read_lines
-from earwitness.transcripts.timed import Hypothesis, Segment, Transcript
+from earwitness.transcripts.timed import Hypothesis, Transcript
+from earwitness.transcripts.writing import FORMAT_VERSION, render
 
-FORMAT_VERSION = 1
 Lists = dict[str, list[list[Hypothesis]]]  # by clip, an n-best list for each segment
 
 
 def as_json(transcripts: Mapping[str, Transcript], model: str) -> str:
-    clips = [
-        {
-            "id": name,
-            "seconds": clip.seconds,
-            "text": clip.text,
-            "segments": list(map(_segment, clip.segments)),
-        }
-        for name, clip in transcripts.items()
-    ]
-    whole = {"format_version": FORMAT_VERSION, "model": model, "clips": clips}
-    return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
-
-
-def _segment(segment: Segment) -> dict[str, Any]:
-    def rounded(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {key: round(value, 3) if isinstance(value, float) else value for key, value in fields}
-
-    return asdict(segment, dict_factory=rounded)
+    return "".join(render(transcripts, "json", model))
 
 
 def read_lists(path: str | Path) -> Lists:

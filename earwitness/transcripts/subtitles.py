@@ -18,8 +18,8 @@ def cues(words: Iterable[Word]) -> Iterator[Word]:
     for word in words:
         if cue and (
             cue.text.endswith((".", "?", "!"))
-            or word.start - cue.end > _PAUSE_SECONDS
-            or word.end - cue.start > _CUE_SECONDS
+            or word.span[0] - cue.span[1] > _PAUSE_SECONDS
+            or word.span[1] - cue.span[0] > _CUE_SECONDS
             or len(textwrap.wrap(f"{cue.text} {word.text}", _LINE)) > 2
         ):
             yield cue
@@ -35,7 +35,8 @@ def _clock(seconds: float, point: str) -> str:
 
 
 def _block(cue: Word, point: str) -> tuple[str, str]:
-    times = f"{_clock(cue.start, point)} --> {_clock(max(cue.end, cue.start + _LEAST_SECONDS), point)}"
+    start, end = cue.span
+    times = f"{_clock(start, point)} --> {_clock(max(end, start + _LEAST_SECONDS), point)}"
     return times, textwrap.fill(cue.text, _LINE)
 
 

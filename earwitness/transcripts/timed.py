@@ -1,13 +1,24 @@
-"""What a recogniser heard. Times are seconds from the start of the recording."""
+"""What was said in a recording. Times are seconds from its start."""
 
 from dataclasses import dataclass
+
+from earwitness.errors import InputError
 
 
 @dataclass(frozen=True)
 class Word:
     text: str
-    start: float
-    end: float
+    start: float | None = None
+    end: float | None = None
+    speaker: str | None = None
+    confidence: float | None = None  # from 0 to 1
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Its start and end, for work that cannot do without them."""
+        if self.start is None or self.end is None:
+            raise InputError(f"the word {self.text[:40]!r} has no time; give a transcript with times")
+        return self.start, self.end
 
 
 @dataclass(frozen=True)
@@ -18,12 +29,16 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of at most 30 seconds, decoded on its own."""
+    """A stretch that was decoded on its own, or a file's cue, turn or line."""
 
-    start: float
-    end: float
+    start: float | None = None
+    end: float | None = None
     words: tuple[Word, ...] = ()
     nbest: tuple[Hypothesis, ...] = ()  # from a beam search, best first
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
 
 
 @dataclass(frozen=True)
@@ -40,4 +55,5 @@ class Transcript:
 
     @property
     def seconds(self) -> float:
-        return self.segments[-1].end
+        """Where the last segment ends; 0 without times."""
+        return max((segment.end or 0.0 for segment in self.segments), default=0.0)

@@ -1,0 +1,65 @@
+"""The one way out for transcripts: text, JSON, subtitles or ctm."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from earwitness.errors import InputError
+from earwitness.outputs import TEXT
+from earwitness.transcripts import subtitles
+from earwitness.transcripts.timed import Transcript
+
+FORMATS = ("text", "json", "srt", "vtt", "ctm")
+ENDINGS = {name: TEXT if name == "text" else (f".{name}", "") for name in FORMATS}
+FORMAT_VERSION = 1  # of the JSON
+
+Clips = Iterable[tuple[str, Transcript]]
+
+
+def render(transcripts: Mapping[str, Transcript] | Clips, format: str, model: str = "") -> Iterator[str]:
+    """A file's text in parts, and no part if there are no clips. Subtitles hold one clip.
+
+    Given (id, transcript) pairs as they are made, text and ctm yield each clip before asking for the next.
+    """
+    clips = transcripts.items() if isinstance(transcripts, Mapping) else transcripts
+    if format == "text":
+        yield from (f"{_one_field(name)} {clip.text}".rstrip() + "\n" for name, clip in clips)
+    elif format == "ctm":
+        yield from ("".join(_ctm_lines(_one_field(name), clip)) for name, clip in clips)
+    elif format not in FORMATS:
+        raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    elif not (done := dict(clips)):
+        return
+    elif format == "json":
+        yield _json(done, model)
+    elif len(done) > 1:
+        raise InputError(f"subtitles hold one recording, not {len(done)}; write a file for each")
+    else:
+        (clip,) = done.values()
+        yield (subtitles.srt if format == "srt" else subtitles.vtt)(clip.words) or "\n"
+
+
+def _one_field(name: str) -> str:
+    return "_".join(name.split())
+
+
+def _ctm_lines(name: str, clip: Transcript) -> Iterator[str]:
+    if not clip.words:
+        yield f";; {name} has no words\n"
+    for word in clip.words:
+        start, end = word.span
+        confidence = "" if word.confidence is None else f" {word.confidence:.3f}"
+        yield f"{name} 1 {start:.3f} {end - start:.3f} {_one_field(word.text)}{confidence}\n"
+
+
+def _json(transcripts: Mapping[str, Transcript], model: str) -> str:
+    def known(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {key: round(v, 3) if isinstance(v, float) else v for key, v in fields if v is not None}
+
+    clips = [
+        {"id": name, "seconds": clip.seconds, "text": clip.text, **asdict(clip, dict_factory=known)}
+        for name, clip in transcripts.items()
+    ]
+    whole = {"format_version": FORMAT_VERSION, "model": model, "clips": clips}
+    return json.dumps(whole, indent=1, ensure_ascii=False) + "\n"

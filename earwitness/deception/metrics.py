@@ -1,24 +1,20 @@
 """Accuracy, balanced accuracy and AUC, with intervals that treat speakers as the sample.
 
-A score is the log-odds of the lie label, so above 0 predicts a lie. Percentiles of a bootstrap are
-far too narrow for a handful of speakers, and have no width at 100%. So the bootstrap gives only
-an effective sample size, for Wilson's interval (the approach of Korn and Graubard to survey data).
+A score is the log-odds of the lie label, so above 0 predicts a lie.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from earwitness.errors import InputError
+from earwitness.statistics import Estimate, estimates
 
 MEASURES = ("accuracy", "balanced_accuracy", "auc")
-RESAMPLES = 1000
 SMOOTHING = 0.1  # of labels in the loss, so that one unusual speaker cannot dominate it
 _DIVERGED = 100  # a loss in nats; guessing costs 0.69
-
-Interval = tuple[float, float]
 
 
 def class_weights(labels: np.ndarray) -> np.ndarray:
@@ -69,51 +65,14 @@ def majority_baseline(labels: np.ndarray) -> float:
     return float(np.bincount(labels).max() / len(labels))
 
 
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    resampled: np.ndarray  # its value on each resample of the speakers
-    speakers: int
-    most: float  # the largest believable number of independent trials
-
-    def interval(self, comparisons: int = 1) -> Interval:
-        """A 95% interval, widened (Bonferroni) if it is one of several. One speaker says nothing: (0, 1)."""
-        from scipy.special import ndtri, stdtrit
-
-        if self.speakers < 2:
-            return 0.0, 1.0
-        p, level, trials = self.value, 1 - 0.025 / comparisons, self.most
-        z, t = ndtri(level), stdtrit(self.speakers - 1, level)
-        if (variance := self.resampled.var() * self.speakers / (self.speakers - 1)) > 1e-12:
-            trials = min(trials, p * (1 - p) / variance * (z / t) ** 2)
-        middle, half = p * trials + z * z / 2, z * math.sqrt(p * (1 - p) * trials + z * z / 4)
-        return max(0.0, float((middle - half) / (trials + z * z))), min(
-            1.0, float((middle + half) / (trials + z * z))
-        )
-
-    def minus(self, other: "Estimate", comparisons: int = 1) -> Interval:
-        """The interval of a difference on the same examples, from both intervals and their correlation."""
-        a, b = self.resampled, other.resampled
-        rho = np.corrcoef(a, b)[0, 1] if min(a.var(), b.var()) > 1e-12 else 0.0
-        (low, high), (other_low, other_high) = self.interval(comparisons), other.interval(comparisons)
-
-        def reach(u: float, v: float) -> float:
-            return math.sqrt(max(0, u * u + v * v - 2 * rho * u * v))
-
-        difference = self.value - other.value
-        return (
-            difference - reach(self.value - low, other_high - other.value),
-            difference + reach(high - self.value, other.value - other_low),
-        )
-
-
 def estimate(labels: np.ndarray, scores: np.ndarray, speakers: Sequence[str]) -> dict[str, Estimate]:
     """Each of MEASURES, for labels of both classes. Resamples depend only on `labels` and `speakers`."""
     who = np.unique(speakers, return_inverse=True)[1]
-    count, ranks = who.max() + 1, np.unique(scores, return_inverse=True)[1]
+    count, ranks = int(who.max()) + 1, np.unique(scores, return_inverse=True)[1]
     right, cells = (scores > 0) == labels, 2 * ranks + labels
 
-    def measure(weights: np.ndarray) -> tuple[float, float, float]:
+    def measure(draw: np.ndarray) -> tuple[float, float, float]:
+        weights = draw[who]
         truths, lies = np.bincount(cells, weights, 2 * ranks.max() + 2).reshape(-1, 2).T  # by rank
         totals, hits = np.bincount(labels, weights), np.bincount(labels, weights * right)
         auc = (lies * (truths.cumsum() - truths / 2)).sum() / totals.prod()
@@ -121,12 +80,9 @@ def estimate(labels: np.ndarray, scores: np.ndarray, speakers: Sequence[str]) ->
 
     has = np.zeros((count, 2), bool)
     has[who, labels] = True
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    resampled = np.array([measure(draw[who]) for draw in draws if (draw @ has).all()])
     # A speaker whose utterances all share a label is one trial, however many they are.
     trials = np.bincount(labels, np.where(has.all(axis=1), 1, 1 / np.bincount(who))[who])
     balanced = 4 * trials.prod() / trials.sum()
-    figures = zip(
-        MEASURES, measure(np.ones(len(labels))), resampled.T, (trials.sum(), balanced, balanced), strict=True
-    )
-    return {name: Estimate(float(value), values, int(count), most) for name, value, values, most in figures}
+    with np.errstate(invalid="ignore"):  # a resample that lacks a class is left out
+        found = estimates(partial(np.apply_along_axis, measure, 1), count, trials.sum(), balanced, balanced)
+    return dict(zip(MEASURES, found, strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 from earwitness.errors import InputError, note
 from earwitness.speakers.rejection import equal_error_rate
 from earwitness.speakers.splits import Design, Outcome, Results, Trial, run
+from earwitness.statistics import Interval, estimates
 from earwitness.workers import LOCAL, Workers
 
 COMPONENTS = (1, 2, 4, 8, 16, 32, 64)
@@ -34,9 +35,9 @@ class Point:
 
     setting: Setting
     accuracy: float
-    interval: tuple[float, float]
+    interval: Interval
     gain: float  # over the handout's settings, on the same speakers
-    gain_interval: tuple[float, float]
+    gain_interval: Interval
     splits: list[float]  # the accuracy in each
     cuts: int
 
@@ -80,43 +81,21 @@ def _by_speaker(speakers: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.bincount(who, right) / np.bincount(who)
 
 
-def _half_width(values: np.ndarray) -> float:
-    """Of Student's 95% interval for a mean."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
-
-
-def interval(shares: np.ndarray, utterances: int) -> tuple[float, float]:
-    """95% interval for the mean of speakers' accuracies, which came from so many distinct utterances.
-
-    It is Clopper and Pearson's, at the sample size that the spread between speakers implies. That size is
-    at most the number of utterances, so a perfect score still has a width.
-    """
-    from scipy.special import betaincinv
-
-    p, half = float(shares.mean()), _half_width(shares)
-    size = min(utterances, p * (1 - p) * (1.96 / half) ** 2) if half > 1e-9 else utterances
-    right, wrong = p * size, (1 - p) * size
-    low = float(betaincinv(right, wrong + 1, 0.025)) if p > 0 else 0.0
-    return low, float(betaincinv(right + 1, wrong, 0.975)) if p < 1 else 1.0
-
-
 def _point(
     setting: Setting, results: Results, trial: Trial, baseline: Trial, kept: int | None = None
 ) -> Point:
     outcome, base = results.outcomes[trial], results.outcomes[baseline]
     right = chance_of_winning(outcome.ahead, results.speakers, kept or results.speakers)
-    shares = _by_speaker(outcome.speaker, right)
-    gains = shares - _by_speaker(base.speaker, base.ahead == 0)
-    gain, half = float(gains.mean()), _half_width(gains)
+    shares = np.stack([_by_speaker(outcome.speaker, right), _by_speaker(base.speaker, base.ahead == 0)], 1)
+    most = results.held_out  # the cuts of one utterance are not independent
+    ours, theirs = estimates(lambda drawn: drawn @ shares / len(shares), len(shares), most, most)
     splits = [outcome.split == split for split in np.unique(outcome.split)]
     return Point(
         setting,
-        float(shares.mean()),
-        interval(shares, results.held_out),
-        gain,
-        (max(gain - half, -1), min(gain + half, 1)),
+        ours.value,
+        ours.interval(),
+        ours.value - theirs.value,
+        ours.minus(theirs),
         [float(_by_speaker(outcome.speaker[rows], right[rows]).mean()) for rows in splits],
         len(right),
     )

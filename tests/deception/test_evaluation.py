@@ -67,7 +67,7 @@ def test_measures_equal_scikit_learns_and_the_loss_equals_torchs():
 @pytest.mark.parametrize("speakers", [3, 12])
 @pytest.mark.parametrize("one_label_each", [False, True])
 def test_intervals_cover_the_truth_when_speakers_differ(speakers, one_label_each, monkeypatch):
-    monkeypatch.setattr("earwitness.deception.metrics.RESAMPLES", 100)
+    monkeypatch.setattr("earwitness.statistics.RESAMPLES", 200)
     rng, who, covered = np.random.default_rng(1), np.arange(speakers).repeat(10), 0
     labels = (who if one_label_each else np.arange(len(who))) % 2
     for _ in range(100):
@@ -75,6 +75,21 @@ def test_intervals_cover_the_truth_when_speakers_differ(speakers, one_label_each
         low, high = estimate(labels, (right == labels) - 0.5, who)["balanced_accuracy"].interval()
         covered += low <= 0.7 <= high
     assert covered >= 88
+
+
+@pytest.mark.parametrize("speakers", [2, 4, 12])
+@pytest.mark.parametrize("one_label_each", [False, True])
+def test_equal_classifiers_are_seldom_told_apart(speakers, one_label_each, monkeypatch):
+    monkeypatch.setattr("earwitness.statistics.RESAMPLES", 120)
+    rng, alarms = np.random.default_rng(2), 0
+    for _ in range(150):
+        who = np.arange(speakers).repeat(rng.integers(4, 30, speakers))
+        labels = (who if one_label_each else np.arange(len(who))) % 2
+        right = rng.random((2, len(who))) < rng.beta(1.4, 0.6, (2, speakers))[:, who]
+        a, b = (estimate(labels, (each == labels) - 0.5, who)["balanced_accuracy"] for each in right)
+        low, high = a.minus(b)
+        alarms += not low <= 0 <= high
+    assert alarms / 150 < 0.09
 
 
 def test_a_perfect_score_on_few_speakers_is_not_certainty():

@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn.decomposition import PCA
 
 import a3_gmm
@@ -37,6 +36,8 @@ def test_the_report_gives_the_runs_figures_on_any_number_of_cores(run, corpus, t
     for point in (point for points in sweeps.values() for point in points):
         low, high = point["interval"]
         assert low <= point["accuracy"] <= high and low < high and len(point["splits"]) == 2
+        assert point["gain"] == pytest.approx(point["accuracy"] - figures["baseline"]["accuracy"])
+        assert point["gain_interval"][0] < point["gain"] <= point["gain_interval"][1]
         assert [str(point["setting"]), f"{100 * point['accuracy']:.1f}"] in [row[:2] for row in rows]
     assert [point["setting"] for point in sweeps["training_seconds"]] == [1, 2, 5, "all"]  # there are 6 s
     for name in ("speakers", "test_seconds"):
@@ -97,14 +98,6 @@ def test_fewer_speakers_is_the_average_over_every_subset():
         for kept in range(2, 7):
             wins = [min(rivals) >= ahead for rivals in combinations(range(5), kept - 1)]
             assert studies.chance_of_winning(np.array([ahead]), 6, kept) == pytest.approx(np.mean(wins))
-
-
-def test_intervals_cover_the_truth_when_speakers_differ():
-    rng = np.random.default_rng(0)
-    shares = rng.binomial(40, rng.beta(4, 1, (500, 12))) / 40
-    covered = [low <= 0.8 <= high for low, high in (studies.interval(row, 48) for row in shares)]
-    assert 0.93 < np.mean(covered) < 1
-    assert studies.interval(np.ones(12), 48) == pytest.approx(tuple(binomtest(48, 48).proportion_ci()))
 
 
 def test_pca_is_scikit_learns_on_the_training_frames_alone(run, corpus, tmp_path):

@@ -63,10 +63,9 @@ def score_speaker(
         if extra := [index for index in lines if index not in reference]:
             note(f"{speaker.name}: {system}'s line {', '.join(extra)} left out, as it has no reference")
     for index in indices:
-        said = rules.words(reference[index].text)
         for system, texts in heard.items():
             try:
-                scored = scorer(said, rules.words(texts.get(index, "")))
+                scored = scorer(*rules.both(reference[index].text, texts.get(index, "")))
             except InputError as error:
                 raise InputError(f"{speaker.systems[system]}: line {index}: {error}") from error
             yield ScoredLine(speaker.name, system, index, *scored)

@@ -1,6 +1,6 @@
 """How two texts become an alignment: the normaliser, the unit and the costs together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,26 +54,48 @@ class Rules:
             " " * (i > 0 and not (loose[i - 1] or loose[i])) + word for i, word in enumerate(words)
         )
 
+    def both(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        """The words of two texts. In English, some spellings prove the same only when side by side."""
+        said, heard = self.words(reference), self.words(hypothesis)
+        return said, self._respelt(said, heard, reference, hypothesis)
+
+    def _respelt(self, said: Sequence[str], heard: list[str], *texts: Text) -> list[str]:
+        if self.normalize != "english" or said == heard:
+            return heard
+        from earwitness.text.variants import respell
+
+        return respell(said, heard, fewest_edits(said, heard), *map(_all_text, texts))
+
     def align(self, reference: Text, hypothesis: Text) -> Alignment:
-        split = self.words if self.unit == "word" else self.characters
-        plain = isinstance(reference, str) and isinstance(hypothesis, str)
-        if self.costs == "unit" and isinstance(reference, str) and isinstance(hypothesis, str):
-            return align(split(reference), split(hypothesis))
+        said: Sequence[str]
+        heard: Sequence[str]
+        if isinstance(reference, str) and isinstance(hypothesis, str):
+            said, heard = self.both(reference, hypothesis)
+        else:
+            chosen = self._cheapest(reference, hypothesis, self.words)  # picks the alternatives
+            said = chosen.reference
+            heard = self._respelt(said, list(chosen.hypothesis), reference, hypothesis)
+            if self.unit == "word" and heard == chosen.hypothesis:
+                return chosen
+        if self.unit == "char":
+            said, heard = self._join(said), self._join(heard)
+        if self.costs == "unit":
+            return align(said, heard)
+        if isinstance(said, str) and isinstance(heard, str):
+            return self._cheapest(said, heard, str)
+        return self._cheapest(" ".join(said), " ".join(heard), str.split)
+
+    def _cheapest(
+        self, reference: Text, hypothesis: Text, split: Callable[[str], Sequence[str]]
+    ) -> Alignment:
         from earwitness.scoring.lattice import align_choices
 
-        if plain or self.unit == "word":
-            return align_choices(reference, hypothesis, split, COSTS[self.costs])
-        by_word = align_choices(
-            reference, hypothesis, self.words, COSTS[self.costs]
-        )  # picks the alternatives
-        said, heard = self._join(by_word.reference), self._join(by_word.hypothesis)
-        return (
-            align(said, heard) if self.costs == "unit" else align_choices(said, heard, str, COSTS[self.costs])
-        )
+        return align_choices(reference, hypothesis, split, COSTS[self.costs])
 
     def align_all(self, references: Sequence[Text], systems: Sequence[Sequence[Text]]) -> Iterator[Aligned]:
         """What `align` gives for each system's texts, with no Python call a pair where that can be done."""
-        if self.costs == "unit" and all(list not in map(type, texts) for texts in (references, *systems)):
+        plain = all(list not in map(type, texts) for texts in (references, *systems))
+        if self.costs == "unit" and self.normalize != "english" and plain:
             split: Any = self.words if self.unit == "word" else self.characters
             said = list(map(split, references))
             for texts in systems:
@@ -90,6 +112,10 @@ def as_lists(found: Sequence[Alignment]) -> Aligned:
         [each.hypothesis for each in found],
         [each.edits for each in found],
     )
+
+
+def _all_text(text: Any) -> str:
+    return text if isinstance(text, str) else " ".join(map(_all_text, text))
 
 
 def _caseless(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from earwitness.text import standard
 from earwitness.text.numbers import NUMBER_WORDS, SCALES, cardinal, to_digits, to_words, with_ending
 from earwitness.text.written import as_said, rewrite, rule, table, unjoin
 
-_standard = standard.for_language(None)
+_standard, _as_written = standard.for_language(None), standard.for_language(None, keep_letters=True)
 
 # breame's list pairs these with other words; it lacks the second set.
 _NOT_SPELLINGS = """analyses catalyses paralyses psychoanalyses groyne groynes philtre philtres pummelled
@@ -27,7 +27,8 @@ _WORDS = {
         """cannot can not, can't can not, won't will not, shan't shall not, let's let us, i'm i am,
         y'all you all, gonna going to, wanna want to, gotta got to, kinda kind of, sorta sort of,
         gimme give me, lemme let me, cuz because, mr mister, mrs missus, dr doctor, prof professor,
-        jr junior, vs versus, etc et cetera, etcetera et cetera, ok okay, alright all right"""
+        jr junior, vs versus, etc et cetera, etcetera et cetera, ok okay, alright all right,
+        anymore any more, anytime any time"""
     ),
 }
 _ISE = re.compile(r"(?<=[a-z]{3}(?:al|an|ar|at|en|er|et|ic|il|im|it|iv|on|or)i)s(?=(?:e[drs]?|ing|ations?)$)")
@@ -82,9 +83,20 @@ _SAME_AMOUNT = [
     rule(r"(\d+ pounds?) (?:and )?(\d\d?) (?:pence|penny|p)", r"\1 \2"),
     rule(r"(0\d+)", lambda m: " ".join(m[1])),
     rule(r"((?:oh |o |0 ){1,9})(\d)", lambda m: "oh " * m[1].count(" ") + m[2]),
+    rule(r"((?:\d|oh) (?:\d|oh))((?: 0| o)+)", lambda m: m[1] + " oh" * m[2].count(" ")),
     rule(r"20 oh ([1-9])", r"200\1"),
 ]
 _DIGIT = re.compile(r"\d")
+
+_BREAK = "\uffff"  # not a character, so no text has it; it passes for a word until the numbers are read
+_NUMBER = "|".join(sorted(NUMBER_WORDS))
+_PAUSE = re.compile(
+    rf"""[-.,;:!?…–—()"“”]\W{{0,4}}(?=\d|(?ai:(?:and )?(?:{_NUMBER}|{_DAY}|point|oh|and a)\b))"""
+)
+_NUMBER_END = re.compile(rf"(?ai)(?:\d|\b(?:{_NUMBER}|point)) ?$")
+_GROUPED = re.compile(
+    rf"(?ai)(?<=sand|lion), (?:and |(?:(?:{'|'.join(_BELOW_100)})[- ]){{1,2}}(?:hundred|thousand))"
+)
 
 
 def _open(stem: str, endings: str) -> str:
@@ -94,7 +106,16 @@ def _open(stem: str, endings: str) -> str:
     )
 
 
-def _is_number(word: str) -> bool:
+def _mark_pause(pause: re.Match[str]) -> str:
+    """Punctuation ends a number, but not in 3.5, twenty-five, or one thousand, two hundred."""
+    text, start = pause.string, pause.start()
+    inside = pause[0].strip() in ("-", "–") if text[start - 1 : start].isalpha() else " " not in pause[0]
+    if inside or not _NUMBER_END.search(text, max(start - 12, 0), start) or _GROUPED.match(text, start):
+        return pause[0]
+    return f" {_BREAK} {pause[0]}"
+
+
+def is_number(word: str) -> bool:
     return word in NUMBER_WORDS or word[-1:].isdecimal()
 
 
@@ -106,17 +127,18 @@ def _without_fillers(words: list[str]) -> list[str]:
         if word not in _FILLERS
         or (before, word) in _ANSWERS
         or (word, after) in _ANSWERS
-        or (word == "mm" and _is_number(before))
+        or (word == "mm" and is_number(before))
     ]
 
 
 def spoken(text: str) -> list[str]:
     """The standard normaliser's words, with figures and symbols spelled out and all else as written."""
-    return to_words(as_said(" ".join(_standard(unjoin(text))))).split()
+    return to_words(as_said(" ".join(_as_written(unjoin(text))))).split()
 
 
 def english(text: str, drop_fillers: bool = False) -> list[str]:
-    words = _standard(_ELISION.sub(lambda m: _ELIDED[m[1].lower()], unjoin(text)))
+    text = _PAUSE.sub(_mark_pause, unjoin(standard.strip_tags(text)))
+    words = _standard(_ELISION.sub(lambda m: _ELIDED[m[1].lower()], text))
     if drop_fillers:
         words = _without_fillers(words)
     text = " ".join(map(_PLAIN.__getitem__, words))
@@ -127,5 +149,6 @@ def english(text: str, drop_fillers: bool = False) -> list[str]:
         text = rewrite(text, _BEFORE_DIGITS)
     if _DIGIT.search(text) or not NUMBER_WORDS.isdisjoint(text.split()):
         # A second pass of as_said, for a unit after a number in words: five km.
-        text = to_words(rewrite(as_said(to_digits(text)), _SAME_AMOUNT), keep_apart=True)
-    return text.split()
+        text = rewrite(as_said(to_digits(text)), _SAME_AMOUNT)
+        text = to_words(text.replace(f" {_BREAK}", ""), keep_apart=True)
+    return text.replace(_BREAK, "").split()

@@ -11,6 +11,8 @@ from functools import cache, partial, reduce
 from operator import iadd
 from typing import Any
 
+from earwitness.text.letters import unify
+
 _MEMO_ENTRIES = 200_000
 _BARE = b"abcdefghijklmnopqrstuvwxyz "
 _DOTLESS_I = frozenset("tr tur az aze crh tt".split())
@@ -110,16 +112,18 @@ def _shape(code: int) -> str:
 _PLAIN_FORMS, _SHAPES = Memo(_plain_form), Memo(_shape)
 
 
-def fold(token: str, language: str | None, lower: Callable[[str], str]) -> str:
+def fold(token: str, language: str | None, keep_letters: bool) -> str:
     """Without case, invisible characters or typographic variants."""
-    token = unicodedata.normalize("NFC", token)
+    token = unicodedata.normalize("NFC", token if keep_letters else unify(token, language))
     if language in _DOTLESS_I:
         token = token.replace("I", "ı")
-    token = lower(token.translate(_PLAIN_FORMS)).replace("i\u0307", "i")
+    if (plain := token.translate(_PLAIN_FORMS)) != token and not keep_letters:
+        plain = unify(plain, language)  # presentation forms hide letters, and joiners were needed till now
+    token = (plain.lower() if keep_letters else plain.casefold()).replace("i\u0307", "i")
     return _HEBREW_ACRONYM.sub("", unicodedata.normalize("NFC", token))
 
 
-def token_words(token: str, language: str | None, lower: Callable[[str], str]) -> list[str]:
+def token_words(token: str, language: str | None, keep_letters: bool) -> list[str]:
     """The words in one run of characters without white space."""
     if token.isascii() and language not in _DOTLESS_I:
         token = token.lower()
@@ -128,7 +132,7 @@ def token_words(token: str, language: str | None, lower: Callable[[str], str]) -
     elif token == "−":  # a minus sign, which no one types for a dash
         return ["-"]
     else:
-        token = fold(token, language, lower)
+        token = fold(token, language, keep_letters)
     if "." in token:
         token = _INITIALS.sub(_join_initials, token)
     if "," in token and language in _COMMA_GROUPS:
@@ -147,8 +151,8 @@ def strip_tags(text: str) -> str:
 
 @cache
 def for_language(language: str | None, keep_letters: bool = False) -> Callable[[str], list[str]]:
-    """For scoring, ß is ss and ς is σ, as their capitals are. Word lists must `keep_letters`."""
-    known = Memo(partial(token_words, language=language, lower=str.lower if keep_letters else str.casefold))
+    """For scoring, ß is ss, ς is σ and look-alike code points are one. Word lists must `keep_letters`."""
+    known = Memo(partial(token_words, language=language, keep_letters=keep_letters))
 
     def standard(text: str) -> list[str]:
         if text.isascii() and not text.encode().translate(None, _BARE):  # as most recognisers write

@@ -117,10 +117,21 @@ _JOINED: list[Rule] = [
     (re.compile(r"km/h\b", re.IGNORECASE), "kph"),
 ]
 _JOINS = re.compile(rf"[-–/](?:[\dhH]|{_SIGN})")
+TELEPHONE = re.compile(
+    rf"""(?<![\w.,-])(?<!{_SIGN}) (?:
+        (?:1[-.])? (?: \(\d{{3}}\)\ ? | \d{{3}}[-.] ) \d{{2,3}} [-.] \d{{4}}
+      | (?!\d\d0-[1-9]\d\d0) \d{{3}}-\d{{4}}  # two round numbers are a range
+      | (?: (?<=\+)\d{{1,3}}[-\ ]\d{{1,4}} | 0[1-9]\d{{1,3}} ) (?: [-\ ]\d{{3,6}} ){{1,3}}
+    ) (?![\w%]|[-.,]\d)""",
+    re.VERBOSE,
+)
+_LONG_FIGURE = re.compile(r"\d[-. ]\d\d\d")
 
 
 def unjoin(text: str) -> str:
-    """Open the ranges and units of raw text, whose hyphens and slashes the standard normaliser would drop."""
+    """Open the telephone numbers, ranges and units of raw text, while its hyphens and slashes show them."""
+    if _LONG_FIGURE.search(text):
+        text = TELEPHONE.sub(lambda number: " ".join(filter(str.isdecimal, number[0])), text)
     return rewrite(text, _JOINED) if _JOINS.search(text) else text
 
 

@@ -2,11 +2,13 @@ import json
 import random
 
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 from earwitness.errors import InputError
-from earwitness.scoring.alignment import align
+from earwitness.scoring.evaluation import score
+from earwitness.scoring.rules import Rules
 from earwitness.text.english import spoken
-from earwitness.text.normalize import MODES, normalizer
+from earwitness.text.normalize import MODES, headwords, normalizer
 from earwitness.text.numbers import cardinal, to_digits
 
 
@@ -43,6 +45,19 @@ STANDARD_SAME = cases("""
     x<y and y>z | x y and y z
     a <= b or 3 <5 and 7> 2 | a b or 3 5 and 7 2
     (come) {here} | come here
+    Ştefan Ţepeş | ștefan țepeș
+    \u064a\u0643 \ufedb\ufef2 | \u06cc\u06a9 \u06a9\u06cc
+    خان\u06c0 \u06c1م | خان\u0647\u0654 \u0647م
+    м\u006fлоко \u0042ода Ки\u00efв | молоко вода київ
+    \u0420aris c\u0430t Οδ\u006fς | paris cat οδος
+    IT-к\u006fмпания | it компания
+    k\u03b5l\u03b5 | k\u025bl\u025b
+    \u01ddli \u00d0akovo | \u0259li \u0111akovo
+    cœur | coeur
+    e\u0329ja | ẹja
+    അവന്\u200d | അവൻ
+    น้\u0e4d\u0e32 \u0e40\u0e40ม่ | น้ำ แม่
+    \u0905\u093eम | आम
 """)
 STANDARD_DIFFERENT = cases("""
     கல் | கால்
@@ -69,6 +84,14 @@ STANDARD_DIFFERENT = cases("""
     5% | 5
     C++ | C
     C# | C
+    știu | stiu
+    عل\u0649 | عل\u064a
+    سړ\u06cc | سړ\u064a
+    \u06a9\u06beا | \u06a9\u06c1ا
+    \u0441\u043e\u0440 | cop
+    мой | мои
+    við | viđ
+    tõsi | tősi
 """)
 ENGLISH_SAME = cases("""
     105 | a hundred and five
@@ -149,6 +172,15 @@ ENGLISH_SAME = cases("""
     it's happened | it has happened
     monetise tokenisation | monetize tokenization
     Dr. Smith, OK | doctor smith okay
+    She was thirty. Two years passed | she was 30. 2 years passed
+    forty, six, and one hundred; five | 40, 6, and 100; 5
+    sixty - one of them [noise] was ninety! [noise] Nine | 60 - 1 of them was 90! 9
+    it was two. Million-dollar homes | it was 2. Million dollar homes
+    two thousand, five were red | 2000, 5 were red
+    one thousand, two hundred | 1,200
+    (212) 867-5309 | two one two eight six seven five three oh nine
+    +44 20 7946 0958 | plus four four two zero seven nine four six zero nine five eight
+    nine oh two one oh | nine zero two one zero
 """)
 ENGLISH_DIFFERENT = cases("""
     one two | twelve
@@ -186,6 +218,69 @@ ENGLISH_DIFFERENT = cases("""
     four | for
     $5 euros | $5
     prise | prize
+    I saw thirty. Two left | I saw 32 left
+    thirty, two | thirty-two
+    one hundred. And five | 105
+    a part | apart
+    may be | maybe
+    no table | notable
+    not able | notable
+    the rapist | therapist
+    every day | everyday
+    in to | into
+    now here | nowhere
+    man age | manage
+    car pet | carpet
+    cab in | cabin
+    worth less | worthless
+    s top | stop
+    re-sign | resign
+    health care | healthcares
+    i t | it
+    u s | us
+    c a t | cat
+    n o | no
+    TELL US | tell u s
+    tell us of the US | tell u s of the u s
+    a b c | a b d
+    ABC | a b d
+    is a I think | is AI think
+    555-0142 | five five five zero one four three
+    555-0142 | 5,550,142
+    100-2000 | one zero zero two zero zero zero
+    100-2000 | 1002000
+    it cost 250 | it cost two five zero
+    $12345 | one two three four five dollars
+    12,345 | one two three four five
+    room 101 | room one one
+    room one hundred one | room one oh one
+""")
+SAME_SIDE_BY_SIDE = cases("""
+    She was thirty. Two years passed | she was thirty two years passed
+    She was 30. 2 years passed | she was thirty two years passed
+    one hundred. And five more | one hundred and five more
+    zero, one, two | zero one two
+    the F B I and a C E O | the fbi and a ceo
+    a U.S. firm in I.T. | a u s firm in i t
+    tell us of the US | tell us of the U. S.
+    the IRS's CEOs | the i r s's c e os
+    an MP3 from AT&T | an m p three from a t and t
+    her Ph.D. in A I | her PhD in AI
+    THE NHS | the n h s
+    co-operate on-line to-day | cooperate online today
+    a non profit data base set up | a nonprofit database setup
+    e mail the home owner a lap top | email the homeowner a laptop
+    never-the-less | nevertheless
+    1-800-555-0199 | one eight hundred five five five oh one ninety nine
+    867-5309 | 8675309
+    867 5309 | eight six seven five three oh nine
+    555-2000 | triple five two thousand
+    it is 90210 | it is nine oh two one oh
+    it is 90210 | it is ninety thousand two hundred ten
+    call 911 | call nine one one
+    room 101 | room one oh one
+    an A320 | an a three twenty
+    100-2000 | one hundred two thousand
 """)
 
 
@@ -203,13 +298,47 @@ ENGLISH_DIFFERENT = cases("""
 def test_equal_forms_match_and_real_errors_stay(mode, pairs, same):
     words = normalizer(mode)
     assert [(words(a), words(b)) for a, b in pairs if (words(a) == words(b)) != same] == []
+    pairs = [*pairs, *(pair[::-1] for pair in pairs)]
+    assert [pair for pair in pairs if (score(*pair, normalize=mode).errors == 0) != same] == []
 
 
-def test_shared_cases(shared):
-    for line in (shared / "cases" / "wer.jsonl").read_text(encoding="utf-8").splitlines():
+@pytest.mark.parametrize("options", [{}, {"unit": "char"}, {"costs": "sclite"}])
+def test_some_spellings_match_only_side_by_side(options):
+    pairs = [*SAME_SIDE_BY_SIDE, *(pair[::-1] for pair in SAME_SIDE_BY_SIDE)]
+    assert [pair for pair in pairs if score(*pair, normalize="english", **options).errors] == []
+
+
+def test_respelling_keeps_the_references_words_and_the_errors_nearby():
+    rules = Rules("english")
+    found = rules.align("Our B B C web site is 555-0142", "uh hour BBC website as five five five 0143")
+    assert (found.counts.words, found.counts.errors) == (14, 4)
+    assert not rules.align(["the", [["US"], ["UN"]], "e-mail"], "the US email").edits
+
+
+def test_respelling_never_adds_an_error():
+    pieces = "web site website u s U.S. us twenty five 5 25 20. room 101 one oh and double a I".split()
+    draw, rules = random.Random(2), Rules("english")
+    for _ in range(2000):
+        texts = [" ".join(draw.choices(pieces, k=draw.randrange(10))) for _ in range(2)]
+        assert rules.align(*texts).counts.errors <= Levenshtein.distance(*map(rules.words, texts)), texts
+
+
+def test_word_lists_keep_the_users_letters():
+    text = "știu ştiu \u06a9\u06cc cœur straße"
+    assert headwords(None)(text) == spoken(text) == text.split()
+
+
+def test_language_settles_look_alikes():
+    assert score("عل\u0649", "عل\u06cc", language="fa").errors == 0
+    assert score("س\u064a", "س\u06cc", language="ps").errors == 1
+    assert score("erõ", "erő", language="hu").errors == 0
+
+
+@pytest.mark.parametrize("name", ["wer.jsonl", "same-speech.jsonl"])
+def test_shared_cases(shared, name):
+    for line in (shared / "cases" / name).read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
-        words = normalizer(case["normalize"])
-        counts = align(words(case["reference"]), words(case["hypothesis"])).counts
+        counts = score(case["reference"], case["hypothesis"], normalize=case["normalize"])
         assert counts.errors > 0 if case["errors"] == ">0" else counts.errors == case["errors"], case
         assert counts.words == case.get("words", counts.words), case
 

@@ -1,103 +1,193 @@
-"""Audio files as mono float32 samples, with full scale at 1."""
+"""Recordings as mono float32 samples, with full scale at 1. Every reader is a use of one stream of blocks."""
 
+import math
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, groupby
+from numbers import Real
 from pathlib import Path
-from typing import Any, BinaryIO
+from types import ModuleType
 
 import numpy as np
 import soundfile
 import soxr
 
-from earwitness.audio.sources import Excerpt, Source
+from earwitness.audio.blocks import BLOCK, Block, as_float
+from earwitness.audio.containers import Part, find_parts, first_part
+from earwitness.audio.sources import Excerpt, Samples, Source, name_of
 from earwitness.errors import InputError
 
-MAX_HOURS = 12  # of a file read whole; `stream_audio` has no limit
+MAX_HOURS = 12  # of a recording read whole; a stream has no limit
 RATES = range(1000, 768_001)  # Hz
-_BLOCK = 1 << 20  # samples
-_UNKNOWN_SIZE = 0x7F000000  # a writer that streams puts a size this large in the header
-_WRONG_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
+OVERSHOOT = 0.5  # seconds by which an excerpt may end past its file, as in Kaldi
+_MOST_CHANNELS = 64  # of an array; with more, it is surely transposed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AudioInfo:
+    source: Source
     rate: int  # Hz
-    seconds: float
 
-
-@contextmanager
-def _opened(path: str | Path) -> Iterator[soundfile.SoundFile]:
-    with Path(path).open("rb") as stream:  # for the system's own words on a missing file
-        head = stream.read(4096)
-        if _is_cut_mp3(stream, head):
-            raise _truncated(path)
-    try:
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as sound:  # any name
-            if _is_cut_short(sound, head):
-                raise _truncated(path)
-            if sound.samplerate not in RATES:
-                raise InputError(f"{path}: a rate of {sound.samplerate} Hz is not speech; check its header")
-            yield sound
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".")
-        raise InputError(f"{path}: unreadable audio ({cause}); save it again as wav or flac") from error
-
-
-def _truncated(path: object) -> InputError:
-    return InputError(f"{path}: truncated, with less audio than it declares; copy it again")
-
-
-def _is_cut_mp3(stream: BinaryIO, head: bytes) -> bool:
-    """An MP3's size stands in its first frame, after any ID3 tag. The decoder would only print a warning."""
-    start = 0
-    if head.startswith(b"ID3"):
-        start = stream.seek(10 + sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:10]))))
-        head = stream.read(64)
-    first = re.match(rb"\xff.{12,37}(?:Xing|Info)\0{3}[\x03\x07\x0b\x0f].{4}(.{4})", head, re.DOTALL)
-    return first is not None and stream.seek(0, os.SEEK_END) - start < 0.99 * int.from_bytes(first[1])
-
-
-def _is_cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:
-    """libsndfile opens a truncated file as if it were whole, and at most says so in its log."""
-    if sound.format == "NIST":
-        declared = re.search(rb"sample_count -i (\d+)", head)
-        return declared is not None and int(declared[1]) > sound.frames
-    sizes = _WRONG_SIZE.search(sound.extra_info)
-    if sizes:
-        return int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE
-    return sound.format == "OGG" and bool(re.search("end-of-stream bit|Junk after", sound.extra_info))
-
-
-def _path(source: Any) -> str | Path:
-    return source.path if isinstance(source, Excerpt) else source
+    @cached_property
+    def seconds(self) -> float:
+        """The true length. Compressed audio is decoded for it, once, as headers can be wrong."""
+        if isinstance(self.source, tuple):
+            return len(self.source[0]) / self.rate
+        path, start, end = _span(self.source)
+        seconds = _seconds(path)
+        _check_span(self.source, seconds)
+        return min(end, seconds) - start
 
 
 def audio_info(source: Source) -> AudioInfo:
-    with _opened(_path(source)) as sound:
-        return AudioInfo(sound.samplerate, sound.frames / sound.samplerate)
+    """A recording's rate, from its header, and its length if that is asked for."""
+    if isinstance(source, tuple):
+        return AudioInfo(source, _checked(source)[1])
+    path = _span(source)[0]
+    with _plain(path, [part := first_part(path)]) as sound:
+        rate = sound.samplerate if sound is not None else _ffmpeg().sample_rate(path, part)
+    return AudioInfo(source, _check_rate(source, rate))
 
 
-def _mono_blocks(sound: soundfile.SoundFile, channel: int | None) -> Iterator[np.ndarray]:
-    path, count, size = os.fsdecode(sound.name), 0, min(sound.frames, _BLOCK // sound.channels)
-    while len(block := sound.read(size, "float32", always_2d=True)):
-        if not np.isfinite(block).all():
-            raise InputError(f"{path}: holds NaN or infinite samples; export it again")
-        count += len(block)
-        if channel is None and sound.channels > 1:
-            mix = sum(block.T[1:], block[:, 0]) / sound.channels
-            cancels = 100 * sound.channels * np.vdot(mix, mix) < np.vdot(block, block)  # a reversed wire
-            yield np.ascontiguousarray(block[:, 0]) if cancels else mix
-        else:
-            yield np.ascontiguousarray(block[:, channel or 0])
-        if count == sound.frames:
+def _ffmpeg() -> ModuleType:
+    from earwitness.audio import ffmpeg  # takes longer to load than a small job to run
+
+    return ffmpeg
+
+
+@contextmanager
+def _plain(path: Path, parts: list[Part]) -> Iterator[soundfile.SoundFile | None]:
+    """The file in libsndfile, which opens a clip many times faster, if it is of a kind that is safe there."""
+    try:
+        plain = len(parts) == 1 and parts[0].plain
+        sound = soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) if plain else None
+    except soundfile.LibsndfileError:
+        sound = None
+    if sound is None:
+        yield None
+        return
+    with sound:
+        yield sound if 0 < sound.frames < 1 << 36 and not sound.subtype.startswith("MPEG") else None
+
+
+def _seconds(path: Path) -> float:
+    with _plain(path, parts := find_parts(path)) as sound:
+        if sound is not None:
+            try:
+                if sound.format != "FLAC" or (sound.seek(-1, os.SEEK_END) >= 0 and len(sound.read(1))):
+                    return sound.frames / sound.samplerate
+            except soundfile.LibsndfileError:
+                pass  # FFmpeg will tell why
+    return sum(_ffmpeg().survey(path, part)[0] for part in parts)
+
+
+def _span(source: str | os.PathLike | Excerpt) -> tuple[Path, float, float]:
+    if not isinstance(source, Excerpt):
+        return source if isinstance(source, Path) else Path(source), 0, math.inf
+    end = math.inf if source.end is None else source.end
+    if not 0 <= source.start < end:
+        raise InputError(f"{source}: must start at 0 or later, and before it ends; check its times")
+    return Path(source.path), source.start, end
+
+
+def _check_span(source: Source, seconds: float) -> None:
+    if not seconds:
+        raise InputError(f"{name_of(source)}: holds no samples; record it again or remove it")
+    if isinstance(source, Excerpt) and (source.start >= seconds or (source.end or 0) > seconds + OVERSHOOT):
+        raise InputError(f"{source}: goes past the file's end at {seconds:.2f} s; check its times")
+
+
+def _check_rate(source: Source, rate: int) -> int:
+    if rate not in RATES:
+        raise InputError(f"{name_of(source)}: a rate of {rate} Hz is not speech; check its header")
+    return rate
+
+
+def _checked(source: Samples) -> tuple[np.ndarray, int]:
+    """(samples, channels), and the rate."""
+    name = name_of(source)
+    if len(source) != 2 or not isinstance(source[1], Real) or source[1] not in RATES:
+        raise InputError(f"{name}: needs a whole rate of {RATES[0]} to {RATES[-1]} Hz; give (samples, rate)")
+    samples = np.asarray(source[0])
+    if not samples.size:
+        _check_span(source, 0)
+    if samples.dtype.kind != "f" and samples.dtype.name not in ("int8", "uint8", "int16", "int32"):
+        raise InputError(f"{name}: {samples.dtype} has no full scale; give floats, int16, int32 or uint8")
+    if samples.ndim not in (1, 2) or samples[0].size > min(_MOST_CHANNELS, len(samples)):
+        raise InputError(f"{name}: has the shape {samples.shape}; give (samples,) or (samples, channels)")
+    return samples.reshape(len(samples), -1), int(source[1])
+
+
+def _cut(blocks: Iterable[Block], start: float, end: float, offset: float) -> Iterator[Block]:
+    """What lies between two times, of blocks whose own times count from `offset`."""
+    for samples, rate, time, recorded in blocks:
+        at = round((offset + time) * rate)
+        stop = min(end, (at + len(samples)) / rate + 1)
+        first, last = (round(round(edge * recorded) * rate / recorded) - at for edge in (start, stop))
+        first, last = max(first, 0), min(last, len(samples))
+        if first < last:
+            yield Block(samples[first:last], rate, (at + first) / rate, recorded)
+
+
+def _decode(path: Path, start: float, end: float) -> Iterator[Block]:
+    with _plain(path, parts := find_parts(path)) as sound:
+        if sound is not None:
+            rate = sound.samplerate
+            at, last = round(start * rate), round(min(end * rate, sound.frames))
+            try:
+                if 0 < at < last:
+                    sound.seek(at)
+                size = BLOCK // sound.channels
+                while at < last and len(samples := sound.read(min(last - at, size), "float32", True)):
+                    yield Block(samples, rate, at / rate, rate)
+                    at += len(samples)
+            except soundfile.LibsndfileError:
+                pass  # FFmpeg goes on from here, or tells why it cannot
+            if at >= last:
+                return
+            start = at / rate
+    ffmpeg, offset = _ffmpeg(), 0.0
+    for part in parts:
+        if start <= offset or start < offset + (seconds := ffmpeg.survey(path, part)[0]):
+            seconds = 0
+            for block in ffmpeg.decode(path, part, start - offset, end - offset):
+                yield from _cut([block], start, end, offset)
+                seconds = block.end
+        if (offset := offset + seconds) >= end:
             return
-    if not count:
-        raise InputError(f"{path}: holds no samples; record it again or remove it")
-    if sound.format != "MP3":  # whose length can be only an estimate
-        raise _truncated(path)
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    """At least one block, with every channel."""
+    if isinstance(source, tuple):
+        samples, rate = _checked(source)
+        for at in range(0, len(samples), size := BLOCK // samples.shape[1]):
+            yield Block(as_float(samples[at : at + size]), rate, at / rate, rate)
+        return
+    path, start, end = _span(source)
+    reached = 0.0
+    for block in _decode(path, start, end):
+        reached = block.start + len(block.samples) / _check_rate(source, block.rate)
+        yield block
+    if not reached and isinstance(source, Excerpt):
+        _check_span(source, _seconds(path))
+    _check_span(source, reached)
+
+
+def _mono(source: Source, samples: np.ndarray, channel: int | None) -> np.ndarray:
+    channels = samples.shape[1]
+    if not np.isfinite(samples).all():
+        raise InputError(f"{name_of(source)}: holds NaN or infinite samples; export it again")
+    if not 0 <= (channel or 0) < channels:
+        raise InputError(f"{name_of(source)}: has no channel {channel}; choose from 0 to {channels - 1}")
+    if channel is None and channels > 1:
+        mix = sum(samples.T[1:], samples[:, 0]) / channels
+        if 100 * channels * np.vdot(mix, mix) >= np.vdot(samples, samples):  # else a wire is reversed
+            return mix
+    return np.ascontiguousarray(samples[:, channel or 0])
 
 
 def _keep_silence(samples: np.ndarray) -> np.ndarray:
@@ -106,35 +196,50 @@ def _keep_silence(samples: np.ndarray) -> np.ndarray:
     return np.where(size < 1e-6 * size.max(initial=0), np.float32(0), samples)
 
 
+def resample_blocks(blocks: Iterable[np.ndarray], rate: float, new_rate: float) -> Iterator[np.ndarray]:
+    if rate == new_rate:
+        yield from blocks
+        return
+    blocks = iter(blocks)
+    resampler, held = None, next(blocks, np.empty(0, np.float32))
+    for block in blocks:
+        resampler = resampler or soxr.ResampleStream(rate, new_rate, 1)
+        yield _keep_silence(resampler.resample_chunk(held))
+        held = block
+    yield (
+        _keep_silence(resampler.resample_chunk(held, last=True))
+        if resampler
+        else resample(held, rate, new_rate)
+    )
+
+
 def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     return samples if rate == new_rate else _keep_silence(soxr.resample(samples, rate, new_rate))
 
 
+def open_audio(
+    source: Source, rate: int | None = None, channel: int | None = None
+) -> tuple[Iterator[np.ndarray], int]:
+    """(blocks of uneven size, their rate): by default at the recording's own rate, and mixed down."""
+    first = next(blocks := _blocks(source))
+    runs, new_rate = groupby(chain([first], blocks), lambda block: block.rate), rate or first.recorded
+    streams = (
+        resample_blocks((_mono(source, b.samples, channel) for b in run), own, new_rate) for own, run in runs
+    )
+    return chain.from_iterable(streams), new_rate
+
+
 def stream_audio(source: Source, rate: int) -> Iterator[np.ndarray]:
     """A recording of any length, mixed down, at `rate` Hz, in blocks of uneven size."""
-    with _opened(_path(source)) as sound:
-        if sound.samplerate == rate:
-            yield from _mono_blocks(sound, None)
-            return
-        resampler = soxr.ResampleStream(sound.samplerate, rate, 1)
-        for block in _mono_blocks(sound, None):
-            yield _keep_silence(resampler.resample_chunk(block))
-        yield _keep_silence(resampler.resample_chunk(np.empty(0, np.float32), last=True))
+    yield from open_audio(source, rate)[0]
 
 
 def read_audio(source: Source, rate: int | None = None, channel: int | None = None) -> tuple[np.ndarray, int]:
     """(samples, rate) of a whole recording: by default at its own rate, and mixed down."""
-    path = _path(source)
-    with _opened(path) as sound:
-        if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
-            raise InputError(
-                f"{path}: declares over {MAX_HOURS} hours, or no length; cut it or save it again"
-            )
-        if isinstance(source, Excerpt):
-            first, last = (round(seconds * sound.samplerate) for seconds in (source.start, source.end or 1e5))
-            sound.seek(first)
-            samples = sound.read(last - first, "float32", always_2d=True).mean(axis=1)
-        else:
-            samples = np.concatenate(list(_mono_blocks(sound, channel)))
-        rate = rate or sound.samplerate
-        return resample(samples, sound.samplerate, rate), rate
+    blocks, rate = open_audio(source, rate, channel)
+    held, count = [], 0
+    for block in blocks:
+        held.append(block)
+        if (count := count + len(block)) > MAX_HOURS * 3600 * rate:
+            raise InputError(f"{name_of(source)}: lasts over {MAX_HOURS} hours; cut it into parts")
+    return np.concatenate(held), rate

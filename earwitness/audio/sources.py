@@ -25,3 +25,8 @@ Source = str | os.PathLike | Excerpt | Samples
 
 def file_of(audio: Stored) -> Path:
     return audio.path if isinstance(audio, Excerpt) else audio
+
+
+def name_of(source: Source) -> str:
+    """What messages call it."""
+    return "the array of samples" if isinstance(source, tuple) else str(source)

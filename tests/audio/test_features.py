@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 import python_speech_features as oracle
@@ -56,24 +54,6 @@ def test_stereo_is_mixed_down_and_streams_as_it_reads(speech, tmp_path):
         np.concatenate(list(stream_audio(tmp_path / "a.wav", 16000))), whole, atol=1e-5
     )
     np.testing.assert_allclose(read_audio(tmp_path / "a.wav", channel=0)[0], 1.5 * high)
-
-
-@pytest.mark.parametrize("container", ["WAV", "FLAC", "MP3", "OGG", "NIST", "AIFF", "AU", "W64", "RF64"])
-def test_truncated_audio_is_refused_in_one_line(speech, tmp_path, container, capfd):
-    path = tmp_path / "a.wav"
-    soundfile.write(path, np.tile(speech, 3), 16000, format=container)
-    os.truncate(path, path.stat().st_size * 2 // 3)
-    with pytest.raises(InputError, match=r"a\.wav: (truncated|unreadable)"):
-        read_audio(path)
-    assert capfd.readouterr().err == ""
-
-
-def test_a_wav_written_to_a_pipe_is_not_truncated(speech, tmp_path):
-    path = tmp_path / "a.wav"
-    soundfile.write(path, speech, 16000)
-    data = path.read_bytes()
-    path.write_bytes(data[:4] + b"\xff" * 4 + data[8:40] + b"\xff" * 4 + data[44:])
-    assert len(read_audio(path)[0]) == len(speech)
 
 
 @pytest.mark.parametrize(("samples", "cause"), [([], "no samples"), ([0, np.nan], "NaN")])

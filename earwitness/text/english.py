@@ -86,7 +86,7 @@ _SAME_AMOUNT = [
     rule(r"((?:\d|oh) (?:\d|oh))((?: 0| o)+)", lambda m: m[1] + " oh" * m[2].count(" ")),
     rule(r"20 oh ([1-9])", r"200\1"),
 ]
-_DIGIT = re.compile(r"\d")
+_DIGIT = re.compile("[0-9]")
 
 _BREAK = "\uffff"  # not a character, so no text has it; it passes for a word until the numbers are read
 _NUMBER = "|".join(sorted(NUMBER_WORDS))
@@ -137,18 +137,21 @@ def spoken(text: str) -> list[str]:
 
 
 def english(text: str, drop_fillers: bool = False) -> list[str]:
-    text = _PAUSE.sub(_mark_pause, unjoin(standard.strip_tags(text)))
-    words = _standard(_ELISION.sub(lambda m: _ELIDED[m[1].lower()], text))
+    text = _ELISION.sub(lambda m: _ELIDED[m[1].lower()], unjoin(text))
+    words = _standard(text)
+    if not NUMBER_WORDS.isdisjoint(words):
+        marked = _PAUSE.sub(_mark_pause, standard.strip_tags(text))
+        words = _standard(marked) if _BREAK in marked else words
     if drop_fillers:
         words = _without_fillers(words)
     text = " ".join(map(_PLAIN.__getitem__, words))
     if "'" in text:
         text = rewrite(text, _CONTRACTIONS)
     text = as_said(text)
-    if not _CUES.isdisjoint(text.split()):
-        text = rewrite(text, _BEFORE_DIGITS)
-    if _DIGIT.search(text) or not NUMBER_WORDS.isdisjoint(text.split()):
+    if not _CUES.isdisjoint(words := text.split()):
+        words = (text := rewrite(text, _BEFORE_DIGITS)).split()
+    if _DIGIT.search(text) or not NUMBER_WORDS.isdisjoint(words):
         # A second pass of as_said, for a unit after a number in words: five km.
         text = rewrite(as_said(to_digits(text)), _SAME_AMOUNT)
-        text = to_words(text.replace(f" {_BREAK}", ""), keep_apart=True)
-    return text.replace(_BREAK, "").split()
+        words = to_words(text.replace(f" {_BREAK}", ""), keep_apart=True).split()
+    return [word for word in words if word != _BREAK] if _BREAK in text else words

@@ -40,7 +40,7 @@ _SAME_AS = {
 
 # With a space inside, angle brackets are a tag only if they stand clear: not in `x<y and y>z`.
 _TAG = re.compile(r"\[[^][]*\]|［[^］［]*］|<[^\s<>=\d][^\s<>]*>|<(?<!\w<)[^\W\d][^<>]*(?<![\s-])>(?![\w=])")
-_INITIALS = re.compile(r"(?<![\w.])[^\W\d_](?:\._?[^\W\d_])+(?!\w)")  # c.p.r and Kaldi's c._p._r
+_INITIALS = re.compile(r"(?<![\w.])[^\W\d_](?:\._?[^\W\d_])+(?!\w)(?:\.(?='s))?")  # c.p.r, Kaldi's c._p._r
 _THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!,?\d)")
 _HEBREW_ACRONYM = re.compile('(?<=[א-ת])"(?=[א-ת])')
 # Shapes: a letter, m mark, 0 digit, u letter of a script without spaces, $ currency, & spoken symbol.

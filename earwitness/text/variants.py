@@ -22,23 +22,28 @@ _MOST_WORDS = 200  # in a run of errors; a longer one is other speech altogether
 _GRAMMAR = frozenset(
     """the this that these those some any every each all both few less more most much many one two ten not
     you she her his him its our they them who what when where why how there here now then than ever never and
-    but nor yet for with from over are was were has had have did does can may must will able""".split()
+    but nor yet for with from about are was were has had have did does can may must will able
+    ability fully ally""".split()
 )
 _PREFIXES = frozenset("e x co re un de bi ex on up".split())
-_PARTICLES = frozenset("up out off over away".split())
+_PARTICLES = frozenset("up ups out outs off offs over away".split())
 _SHORT_HEADS = frozenset(
-    "bag bed bin box boy bug cam cap car cup day dog fly gun log man map men mat net pad pan pot set tag top "
-    "tub way web".split()
+    """bag bar bed bin box boy bug bye cam cap car cup day dog fly gun key law log man map mat
+    men net nut pad pan pay pin pot run saw sea set tag tax tie tip top tub way web""".split()
 )
 _VERB_AND_PARTICLE = re.compile("(?:log|plug|sign|check|add)[io]n")  # any other is chance: cab in, less on
-# The hyphen itself tells these from other words.
-_HYPHEN_MATTERS = re.compile(
-    "coops?$|unioniz|re(?:sign|cover|creat|form|sent|leas|serv|press|sort|treat|count|pair|mark|solv|lay|fus)"
+# Closed up, these are other words.
+_OTHER_WORD = re.compile(
+    "coops?$|unioniz|overtime|meantime|"
+    "re(?:sign|cover|creat|form|sent|leas|serv|press|sort|treat|count|pair|mark|solv|lay|fus)"
 )
 _ONSET = (
     "[b-df-hj-np-tv-z]|[bcfgps]l|[bcdfgptw]r|[cgpstw]h|s[ckmnptw]|[dt]w|[gk]n|qu|s[cpt]r|spl|squ|sch|[cst]hr"
 )
-_CODA = "[lmnrw]?(?:[b-df-hk-np-tv-z]|[cgpst]h|tch|ck|ght|[cfpsx]t|s[kp]|ff|ss|tt|dd|gg|zz)s?"
+_CODA = (
+    "(?:[lmnrw]|rl)?"
+    "(?:[b-df-hk-np-tv-z]|[cgpst]h|tch|ck|ght|[bcfpsx]t|s[kmp]|bb|dd|ff|gg|pp|ss|tt|zz|g[mn]|[dfgnpx]th)s?"
+)
 _SAYABLE = re.compile(f"(?:{_ONSET})?[aeiouy](?:[a-z]*[aeiouy])?(?:{_CODA})?")
 # Hardly a short word ends as CEO, USA, HIV and UK do.
 _ODD_ENDING = re.compile(
@@ -109,7 +114,7 @@ class _Side:
     def is_spelt(self, i: int) -> bool:
         """Whether a word is said letter by letter."""
         word, before = self.words[i].removesuffix("'s"), self.words[i - 1] if i else "^"
-        if len(word) == 1 or not _SAYABLE.fullmatch(word) or _ODD_ENDING.fullmatch(word):
+        if len(word) == 1 or (len(word) < 7 and not _SAYABLE.fullmatch(word)) or _ODD_ENDING.fullmatch(word):
             return word.isascii() and word.isalpha()
         return ("", word) in self.acronyms or (before, word) in self.acronyms
 
@@ -124,21 +129,24 @@ class _Side:
             if all(len(part) == 1 for part in firsts):
                 return False
         if all(pair in self.hyphenated for pair in pairwise(parts)):
-            return not (len(firsts[0]) == 2 and _HYPHEN_MATTERS.match(other.words[i]))
+            return not _is_other_word(firsts[0], other.words[i])
         return all(_is_compound(*pair) for pair in pairwise(parts))
 
 
+def _is_other_word(first: str, closed: str) -> bool:
+    """As resign is beside re-sign."""
+    return first in ("re", "co", "un", "over", "mean") and _OTHER_WORD.match(closed) is not None
+
+
 def _is_compound(first: str, last: str) -> bool:
-    """Two words of content, each with syllables of its own: web site, but not man age or car pet."""
+    """Two words of content. A short last word is mostly chance, as in man age and car pet."""
     if first in _GRAMMAR or not (first.isalpha() and (len(first) > 2 or first in _PREFIXES)):
         return False
     if last in _PARTICLES or _VERB_AND_PARTICLE.fullmatch(first + last):
         return True
-    if last in _GRAMMAR or (len(first) == 2 and _HYPHEN_MATTERS.match(first + last)):
+    if last in _GRAMMAR or _is_other_word(first, first + last):
         return False
-    if last[0] in "aeiou":
-        return len(last) > 4
-    return len(last) > 3 or last in _SHORT_HEADS or (len(last) == 3 and len(first) > 4)
+    return len(last) > 3 or last in _SHORT_HEADS or (last == "end" and len(first) > 3)
 
 
 def _closings(apart: _Side, within: slice, closed: _Side, among: slice) -> Iterator[tuple[slice, slice]]:

@@ -46,7 +46,7 @@ _PLURALS = table(
 )
 _SYMBOLS = table("% percent, & and, + plus, @ at, = equals, × times, ± plus or minus, ÷ divided by")
 _SIGN, _SCALE = f"[{''.join(_CURRENCIES)}]", "|".join(SCALES)
-_FIGURES = re.compile(f"[\\d¼½¾{''.join(_SYMBOLS)}]")
+_FIGURES = re.compile(f"[0-9¼½¾{''.join(_SYMBOLS)}]")
 
 
 def _quantity(article: str | None, amount: str, unit: str) -> str:
@@ -125,7 +125,7 @@ TELEPHONE = re.compile(
     ) (?![\w%]|[-.,]\d)""",
     re.VERBOSE,
 )
-_LONG_FIGURE = re.compile(r"\d[-. ]\d\d\d")
+_LONG_FIGURE = re.compile("[0-9][-. ][0-9]{3}")
 
 
 def unjoin(text: str) -> str:

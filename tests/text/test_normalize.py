@@ -54,6 +54,7 @@ STANDARD_SAME = cases("""
     k\u03b5l\u03b5 | k\u025bl\u025b
     \u01ddli \u00d0akovo | \u0259li \u0111akovo
     cœur | coeur
+    the U.K.’s | the UK's
     e\u0329ja | ẹja
     അവന്\u200d | അവൻ
     น้\u0e4d\u0e32 \u0e40\u0e40ม่ | น้ำ แม่
@@ -232,6 +233,10 @@ ENGLISH_DIFFERENT = cases("""
     man age | manage
     car pet | carpet
     cab in | cabin
+    leg end | legend
+    over time | overtime
+    refer red | referred
+    w o r l d | world
     worth less | worthless
     s top | stop
     re-sign | resign
@@ -270,6 +275,7 @@ SAME_SIDE_BY_SIDE = cases("""
     co-operate on-line to-day | cooperate online today
     a non profit data base set up | a nonprofit database setup
     e mail the home owner a lap top | email the homeowner a laptop
+    north east start ups over night | northeast startups overnight
     never-the-less | nevertheless
     1-800-555-0199 | one eight hundred five five five oh one ninety nine
     867-5309 | 8675309

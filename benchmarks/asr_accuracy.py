@@ -26,7 +26,7 @@ from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
 from earwitness.language.cleaning import Cleaner
 from earwitness.language.ngrams import NgramModel
-from earwitness.language.perplexity import Scorer
+from earwitness.language.perplexity import SentenceScorer
 from earwitness.scoring.evaluation import score
 from earwitness.workers import LOCAL
 
@@ -106,7 +106,7 @@ def latvian() -> str:
     }
     rows = []
     for name, model in models.items():
-        scorer = Scorer(model)
+        scorer = SentenceScorer(model)
         result, total = scorer.perplexity(test), scorer.log_probs(test, spell_unknown=True).sum()
         spelt = 10 ** (-total / (result.words + result.sentences))
         rows.append((name, f"{result.oov_rate:.2%}", f"{result.perplexity:,.0f}", f"{spelt:,.0f}"))

@@ -1,10 +1,12 @@
 """Reading text and listing folders, the same way everywhere."""
 
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import webencodings
 
@@ -15,6 +17,7 @@ AUDIO_SUFFIXES = frozenset(
     ".w64 .rf64 .voc .sf .ircam .m4a .m4b .aac .ac3 .wma .amr .awb .wv .mka "
     ".webm .mp4 .m4v .mov .mkv .avi .wmv .3gp .3gpp .ogv .mpg .mpeg".split()
 )
+STDIN = "-"
 _CHUNK_BYTES = 1 << 18
 _LITTER = ("__MACOSX", "__pycache__")
 _BACKUP = re.compile(r"\.~\d+~$")
@@ -43,10 +46,32 @@ def decode_lines(stream: BinaryIO, name: object) -> Iterator[str]:
         yield rest.removesuffix("\r")
 
 
+@contextmanager
+def open_bytes(path: str | Path) -> Iterator[Any]:
+    """A file, or stdin for `-`, as a buffered stream. Gzip is unpacked, whatever the name."""
+    file: Any
+    with nullcontext(sys.stdin.buffer) if str(path) == STDIN else Path(path).open("rb") as file:
+        if not file.peek(1).startswith(b"\x1f"):  # a pipe may not have gzip's second byte ready
+            yield file
+            return
+        import gzip
+        import zlib
+
+        try:
+            yield gzip.GzipFile(fileobj=file, mode="rb")
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from error
+
+
 def read_lines(path: str | Path) -> Iterator[str]:
     """Stream a text file's lines, blank ones included."""
-    with Path(path).open("rb") as stream:
+    with open_bytes(path) as stream:
         yield from decode_lines(stream, path)
+
+
+def unzipped(path: Path) -> Path:
+    """A file's name without `.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:

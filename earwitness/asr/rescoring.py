@@ -4,15 +4,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 from earwitness.asr.decoding import Search
+from earwitness.corpus.references import match_references
+from earwitness.errors import InputError
+from earwitness.language.cleaning import Cleaner
 from earwitness.language.ngrams import NgramModel
-from earwitness.language.perplexity import Scorer
+from earwitness.language.perplexity import SentenceScorer
 from earwitness.scoring.alignment import align
 from earwitness.text.normalize import Normalizer
 from earwitness.transcripts.nbest import Lists
+from earwitness.transcripts.timed import Transcript, segment_of
 
 _Z = np.arange(0, 31) / 10
 _Q = [float(f"{q:.2g}") for q in np.exp(np.arange(-8, 21) / 2)]  # short, so that they can be typed
@@ -29,10 +34,10 @@ class Tuning:
 
 class Rescorer:
     def __init__(self, lists: Lists, model: NgramModel) -> None:
-        self.lists = lists
+        self.lists, self._language = lists, model.settings.get("language", "en")
         hypotheses = [entry for clip in lists.values() for segment in clip for entry in segment]
         sentences = [entry.text.split() for entry in hypotheses]
-        language = Scorer(model).log_probs(sentences, spell_unknown=True) * math.log(10)
+        language = SentenceScorer(model).log_probs(sentences, spell_unknown=True) * math.log(10)
         terms = np.array([[entry.acoustic for entry in hypotheses], language, list(map(len, sentences))])
         ends = np.cumsum([len(segment) for clip in lists.values() for segment in clip])
         parts = iter(np.split(terms, ends, axis=1))
@@ -47,9 +52,18 @@ class Rescorer:
         texts = (segment[i].text for segment, i in zip(self.lists[name], choice, strict=True))
         return " ".join(filter(None, texts))
 
-    def texts(self, z: float, q: float) -> dict[str, str]:
+    def transcripts(self, z: float = Search.z, q: float = Search.q) -> dict[str, Transcript]:
+        """Each clip's best words, which have no times."""
         weights = np.array([[1, z, math.log(q)]])
-        return {name: self._text(name, self._choices(name, weights)[0]) for name in self.lists}
+        texts = {name: self._text(name, self._choices(name, weights)[0]) for name in self.lists}
+        return {name: Transcript((segment_of(text),)) for name, text in texts.items()}
+
+    def tune_on(self, reference: Path) -> Tuning:
+        """`tune` on a transcript file or a corpus, in the words of the model's language."""
+        tuning = self.tune(match_references(self.lists, reference), Cleaner({"language": self._language}))
+        if not tuning.words:
+            raise InputError(f"{reference}: has no words for these clips; write <id> <text> lines")
+        return tuning
 
     def tune(self, references: Mapping[str, str], words: Normalizer) -> Tuning:
         """Of the grid's points with the fewest errors on the references, the one nearest the defaults."""

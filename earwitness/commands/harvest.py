@@ -1,20 +1,14 @@
 """`earwitness harvest`: a corpus from a long recording and a text that roughly matches it."""
 
-import argparse
-import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from earwitness.asr.recogniser import WAV2VEC2
-from earwitness.audio.reading import audio_info
 from earwitness.commands import cli
-from earwitness.corpus.writing import plan_job
-from earwitness.pipelines.harvest import BIAS, Harvest, biased_recogniser, harvest
-from earwitness.pipelines.harvest_files import read_heard, read_tokens, write_speaker
-from earwitness.reports import layout
-from earwitness.text.english import spoken
-from earwitness.text.normalize import headwords
+from earwitness.commands.lexicon import add_format
+from earwitness.pipelines.harvest import BIAS
+from earwitness.pipelines.harvest_files import harvest_recording
+from earwitness.reports.harvest import figures, report
 
 
 def _parser() -> cli.Parser:
@@ -26,7 +20,12 @@ def _parser() -> cli.Parser:
     )
     add = parser.add_argument
     add("audio", type=Path, metavar="AUDIO", help="a recording of any length")
-    add("text", type=Path, metavar="TEXT", help="roughly what is said in it, without times")
+    add(
+        "text",
+        type=Path,
+        metavar="TEXT",
+        help="roughly what is said in it: a text, subtitles or any transcript",
+    )
     parser.add_output("-o", "--output", endings=None, required=True, metavar="DIR", help="a new folder")
     add("--language", default="en", metavar="CODE", help="of the text; English figures match words (en)")
     add(
@@ -38,45 +37,18 @@ def _parser() -> cli.Parser:
     )
     add = parser.add_mutually_exclusive_group().add_argument
     add("--model", default=WAV2VEC2, metavar="NAME", help=f"a CTC model's hub name or folder ({WAV2VEC2})")
-    add("--ctm", type=Path, metavar="FILE", help="take timed words from this file, and run no model")
+    add("--ctm", type=Path, metavar="FILE", help="take timed words from this ctm or JSON, and run no model")
+    add_format(parser)
     parser.add_json()
     parser.add_workers()
     return parser
 
 
-def _report(args: argparse.Namespace, found: Harvest, seconds: float) -> None:
-    kept = sum(cut.end - cut.start for cut in found.cuts)
-    if args.json:
-        figures = {"hours": seconds / 3600, "hours_kept": kept / 3600, "text_matches": found.related}
-        return cli.print_json(figures | asdict(found))
-    if not found.related:
-        print(f"Nothing was kept: {args.text} does not seem to belong to {args.audio}.")
-        return print(f"Only {found.agreement:.1%} of the words agree in runs.")
-    where = f"in {args.output}" if found.cuts else "so nothing was written"
-    print(f"Kept {len(found.cuts)} utterances, {where}.")
-    print(f"They hold {found.words_kept} of the text's {found.words_written} words.\n")
-    parts = {"kept": kept, **{f"dropped: {cause}": time for cause, time in found.dropped.items()}}
-    rows = [
-        (part, f"{time / 3600:.3f}", f"{time:.0f}", f"{time / seconds:.1%}") for part, time in parts.items()
-    ]
-    print(layout.table(("recording", "hours", "seconds", "share"), rows))
-
-
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse(argv)
-    words = spoken if args.language.lower()[:2] == "en" else headwords(args.language)
-    tokens, seconds = read_tokens(args.text), audio_info(args.audio).seconds
-    settings = {"command": "harvest", **{name: getattr(args, name) for name in ("language", "bias", "model")}}
-    heard = read_heard(args.ctm, args.audio, seconds) if args.ctm else []
-    job = plan_job(args.output, settings, filter(None, [args.audio, args.text, args.ctm]), (tokens, heard))
-    if not args.ctm:
-        recogniser = biased_recogniser(
-            args.model, [word for token in tokens for word in words(token)], args.bias
-        )
-        heard = recogniser.transcribe(args.audio, cli.workers(args)).words
-    found = harvest(tokens, heard, seconds, words)
-    if found.cuts:
-        job.begin()
-        name = re.sub(r"\s+", "_", args.audio.stem).lstrip("._") or "speaker"  # a hidden folder is no speaker
-        write_speaker(job, name, args.audio, found.cuts)
-    _report(args, found, seconds)
+    options = {name: getattr(args, name) for name in ("language", "bias", "model", "ctm", "format")}
+    found = harvest_recording(args.audio, args.text, args.output, workers=cli.workers(args), **options)
+    if args.json:
+        cli.print_json(figures(found))
+    else:
+        print(report(found, args.audio, args.text, args.output))

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.errors import InputError
-from earwitness.files import read_lines
-from earwitness.language.lexicon import DIGRAPHS, build_lexicon, read_exceptions
+from earwitness.language.lexicon import DIGRAPHS, lexicon_text, make_lexicon
 from earwitness.outputs import TEXT, write_text
-from earwitness.text.normalize import headwords
+from earwitness.reports.language import lexicon_summary
+from earwitness.transcripts.formats import FORMATS
+
+
+def add_format(parser: cli.Parser) -> None:
+    listed = ", ".join(FORMATS)
+    parser.add_argument(
+        "--format", choices=FORMATS, metavar="NAME", help=f"of the text, if unclear: {listed}"
+    )
 
 
 def main(argv: Sequence[str]) -> None:
@@ -18,7 +24,13 @@ def main(argv: Sequence[str]) -> None:
         "python -m earwitness lexicon text.txt --exceptions exceptions.txt > lexicon.txt",
     )
     add = parser.add_argument
-    add("text", type=Path, metavar="TEXT", help="running text or a word list")
+    add(
+        "text",
+        type=Path,
+        nargs="+",
+        metavar="TEXT",
+        help="a text, word list, transcript file or corpus; - is stdin",
+    )
     parser.add_output("-o", "--output", endings=TEXT, help="write here, not to stdout")
     add(
         "--digraphs",
@@ -29,17 +41,11 @@ def main(argv: Sequence[str]) -> None:
     )
     add("--exceptions", type=Path, metavar="FILE", help="lines of `word respelling` or `word unit unit ...`")
     add("--language", metavar="CODE", help="for its casing rules, as in tr")
+    add_format(parser)
     args = parser.parse(argv)
-    words = headwords(args.language)
-    digraphs = words(" ".join(args.digraphs))
-    exceptions = read_exceptions(args.exceptions, words, digraphs) if args.exceptions else {}
-    vocabulary = {word for line in read_lines(args.text) for word in words(line)}
-    if not any(map(str.isalpha, "".join(vocabulary))):
-        raise InputError(f"{args.text}: has no words to spell; give a text")
-    entries = build_lexicon(vocabulary, digraphs, exceptions)
-    lines = "".join(f"{word} {' '.join(units)}\n" for word, units in entries)
+    entries = make_lexicon(args.text, args.digraphs, args.exceptions, args.language, args.format)
     if args.output:
-        write_text(args.output, lines)
+        write_text(args.output, lexicon_text(entries))
     else:
-        print(lines, end="")
-    cli.summary(f"{len(entries)} entries, {len({unit for _, units in entries for unit in units})} units")
+        print(lexicon_text(entries), end="")
+    cli.summary(lexicon_summary(entries))

@@ -1,23 +1,21 @@
 """`earwitness lm`: train n-gram language models, measure them, and prepare what they need."""
 
-import argparse
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
-from itertools import chain, islice
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from earwitness.commands import cli
-from earwitness.errors import InputError, note
-from earwitness.files import read_lines
-from earwitness.language import kneser_ney, subwords
-from earwitness.language.arpa import read_arpa, write_arpa
-from earwitness.language.cleaning import Cleaner, guess_language, is_unsure
+from earwitness.commands.lexicon import add_format
+from earwitness.language.arpa import write_arpa
+from earwitness.language.modelling import clean_text, measure_perplexity, train_language_model
 from earwitness.language.ngrams import MAX_ORDER
+from earwitness.language.subwords import MARKINGS
 from earwitness.outputs import ARPA, TEXT, write_text
+from earwitness.reports import language as reports
 
-_TEXT = "a sentence a line; or a corpus, for its references"
+_TEXT = "a sentence a line, any transcript file, a corpus, or - for stdin"
+_CLEANING = ("format", "language", "raw", "word_list", "max_unknown")
 
 
 def main(argv: Sequence[str]) -> None:
@@ -35,6 +33,7 @@ def _parser(action: Any, example: str) -> cli.Parser:
 
 
 def _add_cleaning(parser: cli.Parser) -> None:
+    add_format(parser)
     add = parser.add_argument_group("cleaning").add_argument
     add(
         "--language",
@@ -46,59 +45,6 @@ def _add_cleaning(parser: cli.Parser) -> None:
         "--word-list", type=Path, metavar="FILE", help="drop sentences with too many words that are not in it"
     )
     add("--max-unknown", type=cli.number(int, 0), default=1, metavar="N", help="how many may be (default 1)")
-
-
-def _is_reference(path: Path) -> bool:
-    """A speaker's transcripts.txt starts each line with an index, which is no word."""
-    return path.name == "transcripts.txt" and re.match(r"\s*\d+\s", next(read_lines(path), "")) is not None
-
-
-def _lines(paths: Iterable[Path]) -> Iterator[str]:
-    for path in paths:
-        if path.is_dir() or _is_reference(path):
-            from earwitness.corpus.references import read_references
-
-            if not (references := read_references(path)):
-                raise InputError(
-                    f"{path}: has no transcripts.txt with text; give a corpus, or the text files"
-                )
-            yield from references.values()
-        else:
-            yield from read_lines(path)
-
-
-def _filled(sentences: Iterator[list[str]], *paths: Path) -> Iterator[list[str]]:
-    if (first := next(sentences, None)) is None:
-        names = ", ".join(map(str, paths))
-        raise InputError(
-            f"{names}: no words, or none left after cleaning; give a text with a sentence a line"
-        )
-    return chain([first], sentences)
-
-
-def _cleaned(args: argparse.Namespace) -> tuple[dict[str, Any], Cleaner, Iterator[list[str]]]:
-    """The settings that a model of the text must keep, their cleaner, and the text's sentences."""
-    lines = _lines(args.text)
-    head = list(islice(lines, 300))
-    language = args.language or guess_language(head)
-    if language == "en" and not (args.language or args.raw) and is_unsure(head):
-        note("too short to tell its language, so figures are spelt in English; --language sets another")
-    settings: dict[str, Any] = {} if language == "en" else {"language": language}
-    settings = {"raw": True} if args.raw else settings
-    cleaner, known = Cleaner(settings), None
-    if args.word_list:
-        listed = Cleaner(settings).sentences(read_lines(args.word_list))
-        known = set(chain.from_iterable(_filled(listed, args.word_list)))
-    sentences = cleaner.sentences(chain(head, lines), known, args.max_unknown)
-    return settings, cleaner, _filled(sentences, *args.text)
-
-
-def _note_dropped(cleaner: Cleaner) -> None:
-    if count := cleaner.dropped["tokens"]:
-        why = "" if cleaner.english else " (numbers are spelt out only with --language en)"
-        note(f"dropped {count:,} tokens with digits or symbols{why}")
-    if count := cleaner.dropped["sentences"]:
-        note(f"dropped {count:,} sentences with too many words outside the word list")
 
 
 def _train(argv: Sequence[str]) -> None:
@@ -113,47 +59,29 @@ def _train(argv: Sequence[str]) -> None:
     add("--adapt", type=Path, metavar="TEXT", help="mix in a model of this in-domain text")
     add("--weight", type=cli.number(float, 0, 1), help="that model's share (default: tuned on a fifth of it)")
     add("--subwords", type=cli.number(int, 1, 10**6), metavar="N", help="model N byte-pair units, not words")
-    add("--marking", choices=subwords.MARKINGS, help="how units show their place in a word (default both)")
+    add("--marking", choices=MARKINGS, help="how units show their place in a word (default both)")
     _add_cleaning(parser)
     args = parser.parse(argv)
-    if (args.weight is not None and not args.adapt) or (args.marking and not args.subwords):
-        parser.error("--weight needs --adapt, and --marking needs --subwords")
-    if args.vocabulary and args.subwords:
-        parser.error("--subwords already limits the vocabulary, so leave out --vocabulary")
-    settings, cleaner, sentences = _cleaned(args)
-    in_domain = _filled(cleaner.sentences(_lines([args.adapt])), args.adapt) if args.adapt else None
-    options: dict[str, Any] = {"in_domain": in_domain, "weight": args.weight, "prune": args.prune}
-    if args.subwords:
-        model = subwords.train(sentences, args.subwords, args.marking or "both", args.order or 6, **options)
-    else:
-        model = kneser_ney.train(sentences, args.order or 3, vocabulary=args.vocabulary, **options)
-    write_arpa(args.output, replace(model, settings=model.settings | settings))
-    _note_dropped(cleaner)
-    sizes = ", ".join(f"{size:,} {n}-grams" for n, size in enumerate(model.sizes, 1))
-    mixed = f"; in-domain weight {model.settings['weight']}" if args.adapt else ""
-    cli.summary(f"wrote {args.output}: {sizes}{mixed}")
+    passed = ("order", "vocabulary", "prune", "adapt", "weight", "subwords", "marking", *_CLEANING)
+    model = train_language_model(args.text, **{name: getattr(args, name) for name in passed})
+    write_arpa(args.output, model)
+    cli.summary(f"wrote {args.output}: {reports.model_summary(model)}")
 
 
 def _perplexity(argv: Sequence[str]) -> None:
     """Measure a model on a text, cleaned as the model's own text was."""
-    from earwitness.language.perplexity import Scorer
-
     parser = _parser(_perplexity, "model.arpa held-out.txt")
     parser.add_argument("model", type=Path, metavar="MODEL", help="an ARPA file, plain or gzipped")
     parser.add_argument("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
     parser.add_argument("--raw", action="store_true", help="split on white space, and change nothing")
+    add_format(parser)
     parser.add_json()
     args = parser.parse(argv)
-    model = read_arpa(args.model)
-    cleaner = Cleaner({"raw": True} if args.raw else model.settings)
-    result = Scorer(model).perplexity(_filled(cleaner.sentences(_lines(args.text)), *args.text))
-    _note_dropped(cleaner)
+    result = measure_perplexity(args.model, args.text, raw=args.raw, format=args.format)
     if args.json:
         cli.print_json(asdict(result))
-        return
-    size = f"{result.words:,} words in {result.sentences:,} sentences"
-    print(f"perplexity {result.perplexity:,.2f} a word ({result.perplexity_known:,.2f} without OOV words)")
-    print(f"OOV rate {result.oov_rate:.2%} ({result.oov:,} of {size})")
+    else:
+        print(reports.perplexity_report(result))
 
 
 def _clean(argv: Sequence[str]) -> None:
@@ -163,30 +91,21 @@ def _clean(argv: Sequence[str]) -> None:
     parser.add_argument("--units", type=Path, metavar="MODEL", help="split words as this sub-word model does")
     _add_cleaning(parser)
     args = parser.parse(argv)
-    _, cleaner, sentences = _cleaned(args)
-    if args.units:
-        if not (settings := read_arpa(args.units).settings).get("marking"):
-            raise InputError(f"{args.units}: is a word model; give one trained with --subwords")
-        sentences = map(subwords.Splitter(settings).sentence, sentences)
-    print("\n".join(map(" ".join, sentences)))  # at the end, so that a bad line leaves no half text
-    _note_dropped(cleaner)
+    lines = clean_text(args.text, units_of=args.units, **{name: getattr(args, name) for name in _CLEANING})
+    print("\n".join(lines))
 
 
 def _spellings(argv: Sequence[str]) -> None:
     """Learn how a CTC recogniser spells words, for transcribe --spellings."""
-    from earwitness.asr.spellings import learn_spellings, spellings_text
-    from earwitness.corpus.references import match_references, read_references
+    from earwitness.asr.spellings import spellings_text
+    from earwitness.pipelines.spelling import spellings_from_files
 
     parser = _parser(_spellings, "reference.txt heard.txt -o spellings.txt")
     add = parser.add_argument
-    add("reference", type=Path, metavar="REFERENCE", help="what was said: <id> <text> lines, or a corpus")
+    add("reference", type=Path, metavar="REFERENCE", help="what was said: a transcript file, or a corpus")
     add("heard", type=Path, metavar="HEARD", help="what transcribe printed for those clips, without --lm")
     parser.add_output("-o", "--output", endings=TEXT, required=True)
     args = parser.parse(argv)
-    if not (heard := read_references(args.heard)):
-        raise InputError(f"{args.heard}: is empty; give the <id> <text> lines that transcribe printed")
-    said = match_references(heard, args.reference)
-    clean = Cleaner({"language": guess_language(said.values())})
-    spellings = learn_spellings((clean(text), heard[name].lower().split()) for name, text in said.items())
+    spellings, clips = spellings_from_files(args.reference, args.heard)
     write_text(args.output, spellings_text(spellings))
-    cli.summary(f"wrote {args.output}: other spellings of {len(spellings)} words, from {len(said)} clips")
+    cli.summary(f"wrote {args.output}: {reports.spellings_summary(len(spellings), clips)}")

@@ -1,20 +1,17 @@
 """`earwitness rescore`: re-rank n-best lists with a language model, and tune its weights."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from earwitness.asr.decoding import Search
-from earwitness.asr.rescoring import Rescorer, Tuning
+from earwitness.asr.rescoring import Rescorer
 from earwitness.commands import cli
-from earwitness.commands.transcribe import add_weights, id_lines, put
-from earwitness.corpus.references import match_references
-from earwitness.errors import InputError
+from earwitness.commands.transcribe import add_weights
 from earwitness.language.arpa import read_arpa
-from earwitness.language.cleaning import Cleaner
-from earwitness.language.ngrams import NgramModel
-from earwitness.outputs import TEXT
+from earwitness.outputs import TEXT, write_text
+from earwitness.reports.language import tuning_figures, tuning_report
 from earwitness.transcripts.nbest import read_lists
+from earwitness.transcripts.writing import render
 
 
 def _parser() -> cli.Parser:
@@ -30,7 +27,7 @@ def _parser() -> cli.Parser:
     add("--lm", type=Path, required=True, metavar="MODEL", help="an ARPA file, of words or sub-words")
     add_weights(parser)
     add("--tune", type=Path, metavar="NBEST", help="take z and q from these held-out lists")
-    add("--reference", type=Path, metavar="PATH", help="texts to tune on: <id> <text> lines, or a corpus")
+    add("--reference", type=Path, metavar="PATH", help="texts to tune on: a transcript file, or a corpus")
     parser.add_output("-o", "--output", endings=TEXT, help="write here, not to stdout")
     parser.add_json()
     return parser
@@ -51,21 +48,15 @@ def main(argv: Sequence[str]) -> None:
     z, q = Search.z if args.z is None else args.z, args.q or Search.q
     if args.reference:
         held_out = Rescorer(read_lists(args.tune), model) if args.tune else rescorer
-        tuning = _tune(held_out, model, args.reference)
-        before, after = tuning.errors_before / tuning.words, tuning.errors / tuning.words
+        tuning = held_out.tune_on(args.reference)
         z, q = tuning.z, tuning.q
-        line = f"--z {z:g} --q {q:g} takes WER from {before:.2%} to {after:.2%} on {tuning.words:,} words"
         if args.json:
-            cli.print_json(asdict(tuning) | {"wer_before": before, "wer": after})
+            cli.print_json(tuning_figures(tuning))
         else:
-            (print if reports_tuning else cli.summary)(line)
+            (print if reports_tuning else cli.summary)(tuning_report(tuning))
     if not reports_tuning:
-        put(id_lines(rescorer.texts(z, q).items()), args.output)
-
-
-def _tune(rescorer: Rescorer, model: NgramModel, reference: Path) -> Tuning:
-    words = Cleaner({"language": model.settings.get("language", "en")})
-    tuning = rescorer.tune(match_references(rescorer.lists, reference), words)
-    if not tuning.words:
-        raise InputError(f"{reference}: has no words for these clips; write <id> <text> lines")
-    return tuning
+        text = "".join(render(rescorer.transcripts(z, q), "text"))
+        if args.output:
+            write_text(args.output, text)
+        else:
+            print(text, end="")

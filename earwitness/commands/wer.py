@@ -3,27 +3,20 @@
 import argparse
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
-from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 from earwitness.commands import cli
 from earwitness.errors import note
-from earwitness.files import natural_key
-from earwitness.outputs import PAGE, atomic_write
-from earwitness.reports import wer as wer_text
-from earwitness.scoring.alignment import Counts
-from earwitness.scoring.evaluation import Evaluation, Tally
-from earwitness.scoring.pairing import Transcripts
-from earwitness.scoring.rules import COSTS, UNITS, Rules
+from earwitness.outputs import PAGE, write_text
+from earwitness.reports.wer import report
+from earwitness.reports.wer_figures import wer_figures
+from earwitness.scoring.files import score_files
+from earwitness.scoring.rules import COSTS, UNITS
 from earwitness.text.normalize import MODES
 from earwitness.transcripts.formats import FORMATS
 
 EXAMPLE = "earwitness wer samples/wer/reference.txt samples/wer/w*.txt --normalize english --html wer.html"
 PAGE_UTTERANCES = 50  # of each system
-
-Figures = dict[str, Any]
 
 
 def add_normalizing(parser: cli.Parser, default: str) -> None:
@@ -39,8 +32,15 @@ def add_normalizing(parser: cli.Parser, default: str) -> None:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.Parser("earwitness wer", __doc__, EXAMPLE)
     parser.add_argument("reference", type=Path, metavar="REF", help="what was said")
-    parser.add_argument("hypotheses", type=Path, nargs="+", metavar="HYP", help="one file for each system")
-    parser.add_argument("--format", choices=FORMATS, help="inferred if clear; stm takes ctm hypotheses")
+    parser.add_argument(
+        "hypotheses", type=Path, nargs="+", metavar="HYP", help="one file for each system; - is stdin"
+    )
+    parser.add_argument(
+        "--format", metavar="REF[,HYP]", help=f"inferred if clear; one or two of {', '.join(FORMATS)}"
+    )
+    parser.add_argument(
+        "--whole", action="store_true", help="score each file as one recording, however its lines are broken"
+    )
     add_normalizing(parser, "standard, or none with --costs sclite")
     parser.add_argument("--unit", choices=UNITS, default="word", help="char gives the character error rate")
     parser.add_argument("--costs", choices=COSTS, default="unit", help="sclite gives that tool's counts")
@@ -66,92 +66,26 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse(argv)
 
 
-def system_names(paths: Sequence[Path]) -> list[str]:
-    """The shortest names that tell the files apart."""
-    for names in ([path.stem for path in paths], [path.name for path in paths], list(map(str, paths))):
-        if len(set(names)) == len(names):
-            return names
-    return [f"{path} ({number})" for number, path in enumerate(paths, 1)]
-
-
-def measures(counts: Counts, unit: str) -> Figures:
-    rate = counts.wer if counts.wer < math.inf else None  # JSON has no infinity
-    rates = {"wer": rate, "cer": rate} if unit == "char" else {"wer": rate}
-    return {
-        **vars(counts),
-        "errors": counts.errors,
-        "hits": counts.hits,
-        **rates,
-        "mer": counts.mer,
-        "wil": counts.wil,
-    }
-
-
-def system_figures(system: Tally, result: Evaluation, args: argparse.Namespace) -> Figures:
-    figures = {"name": system.name, **measures(system.total, args.unit)}
-    figures["commonest"] = {
-        kind: [{"reference": said, "hypothesis": heard, "count": times} for said, heard, times in found]
-        for kind, found in system.commonest(args.top).items()
-    }
-    speakers = system.by_speaker(result.speakers) if result.has_speakers or "speaker" in args.by else {}
-    figures["speakers"] = [
-        {"name": name, **measures(speakers[name], args.unit)} for name in sorted(speakers, key=natural_key)
-    ]
-    if result.keep_ids:
-        figures["utterances"] = [
-            {"id": name, "speaker": speaker, **measures(counts, args.unit)}
-            for name, speaker, counts in zip(result.ids, result.speakers, system.utterances(), strict=True)
-        ]
-    if args.align:
-        for utterance, alignment in zip(figures["utterances"], system.alignments(), strict=True):
-            utterance["alignment"] = alignment.columns()
-    return figures
-
-
-def comparisons(result: Evaluation, args: argparse.Namespace) -> list[Figures]:
-    if len(result.systems) < 2:
-        return []
-    from earwitness.scoring import significance  # numpy takes longer to load than most runs
-
-    speakers = result.speakers if args.resample == "speakers" else [None] * len(result.speakers)
-    pairs = [(a, b, speakers) for a, b in combinations(result.systems, 2)]
-    return [asdict(comparison) for comparison in significance.compare_pairs(pairs, args.seed)]
-
-
 def main(argv: Sequence[str]) -> None:
     args = parse(argv)
-    rules = Rules(args.normalize, args.unit, args.costs, args.language, args.drop_fillers)
-    paths = [args.reference, *args.hypotheses]
-    in_full = args.align or "utterance" in args.by
-    transcripts = Transcripts(paths, args.format, args.utt2spk, in_order=in_full)
-    keep = math.inf if args.align else PAGE_UTTERANCES if args.html else 0
-    result = Evaluation(rules, [Tally(name, keep) for name in system_names(args.hypotheses)], in_full)
-    for batch in cli.progress(transcripts, "scoring"):
-        result.add(batch)
-    figures = {
-        "reference": str(args.reference),
-        "format": transcripts.formats[0],
-        **asdict(rules),
-        "seed": args.seed,
-        "utterances": len(result.speakers),
-        "speakers_from_ids": transcripts.speakers_guessed and result.has_speakers,
-        "systems": [
-            {**system_figures(system, result, args), "missing": missing.count, "extra": extra.count}
-            for system, missing, extra in zip(
-                result.systems, transcripts.missing, transcripts.extra, strict=True
-            )
-        ],
-        "comparisons": comparisons(result, args),
-    }
+    passed = ("format", "whole", "utt2spk", "normalize", "unit", "costs", "language", "drop_fillers")
+    scored = score_files(
+        args.reference,
+        *args.hypotheses,
+        by_utterance=args.align or "utterance" in args.by,
+        alignments=math.inf if args.align else PAGE_UTTERANCES if args.html else 0,
+        progress=lambda batches: cli.progress(batches, "scoring"),
+        **{name: getattr(args, name) for name in passed},
+    )
+    figures = wer_figures(scored, args.top, "speaker" in args.by, args.resample, args.seed)
     if "speaker" in args.by and not figures["systems"][0]["speakers"]:
-        note(f"{args.reference} names no speakers; give --utt2spk FILE")
+        note(f"{args.reference} names no speakers; give `utt2spk`")
     if args.html:
         from earwitness.reports.wer_page import page
 
-        with atomic_write(args.html) as stream:
-            worst = [system.worst()[:PAGE_UTTERANCES] for system in result.systems]
-            stream.write(page(figures, worst).encode(errors="replace"))
+        worst = [system.worst()[:PAGE_UTTERANCES] for system in scored.board.systems]
+        write_text(args.html, page(figures, worst))
     if args.json:
         cli.print_json(figures)
     else:
-        print(wer_text.report(figures, args.by))
+        print(report(figures, args.by))

@@ -7,7 +7,6 @@ that as JSON in a comment before `\\data\\`, where other programs pass over it.
 import gzip
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.files import decode_lines
+from earwitness.files import decode_lines, open_bytes
 from earwitness.language.ngrams import END, MAX_ORDER, NEVER, SPECIAL, START, UNKNOWN, NgramModel
 from earwitness.language.subwords import MARKINGS
 from earwitness.outputs import atomic_write
@@ -68,16 +67,12 @@ def _decimals(values: np.ndarray, gap: str) -> list[np.ndarray]:
 
 
 def read_arpa(path: str | Path) -> NgramModel:
-    with Path(path).open("rb") as file:
+    with open_bytes(path) as file:
         if file.peek(7).startswith(b"mmap lm"):
             raise InputError(
                 f"{path}: is in KenLM's binary format; give the ARPA file that it was built from"
             )
-        stream: Any = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-        try:
-            return _Reader(path, decode_lines(stream, path)).model()
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from error
+        return _Reader(path, decode_lines(file, path)).model()
 
 
 def _parse(lines: list[str], order: int, ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -184,8 +179,13 @@ class _Reader:
                 known &= keys[node] == key
                 key = node * len(words) + column
             ranking = key.argsort()
+            repeats = np.flatnonzero(np.diff(key[ranking]) == 0)
+            # Real files list <unk> beside <UNK>, or a copy of <s> as a first </s>. The last entry counts.
+            twice = ranking[repeats]
+            merged = (ngrams[twice] == UNKNOWN).any(axis=1) | (ngrams[twice] <= END).all(axis=1)
+            if merged.any():
+                twice, ranking = twice[~merged], len(key) - 1 - np.unique(key[::-1], return_index=True)[1]
             key = key[ranking]
-            twice = ranking[1:][key[1:] == key[:-1]]
             for bad, cause in (
                 (np.flatnonzero(~known), "has no entry for its context"),
                 (twice, "appears twice"),

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from earwitness.corpus.references import Texts, describe, read_sentences
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
-from earwitness.text.normalize import Normalizer
+from earwitness.text.normalize import Normalizer, headwords
 
 DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
 Pronunciation = tuple[str, ...]
@@ -72,3 +73,25 @@ def build_lexicon(
         some = " ".join(unspelt[:: 1 + len(unspelt) // 5])
         note(f"left out {len(unspelt)} words with digits or symbols, such as {some}; give `exceptions`")
     return entries
+
+
+def make_lexicon(
+    texts: Texts,
+    digraphs: Sequence[str] = DIGRAPHS,
+    exceptions: str | Path | None = None,
+    language: str | None = None,
+    format: str | None = None,
+) -> list[tuple[str, Pronunciation]]:
+    """Entries for every word of a file or a corpus, or of many sentences (str) and files (Path)."""
+    words = headwords(language)
+    digraphs = words(" ".join(digraphs))
+    listed = read_exceptions(Path(exceptions), words, digraphs) if exceptions else {}
+    vocabulary = {word for line in read_sentences(texts, format) for word in words(line)}
+    if not any(map(str.isalpha, "".join(vocabulary))):
+        raise InputError(f"{describe(texts)}: has no words to spell; give a text")
+    return build_lexicon(vocabulary, digraphs, listed)
+
+
+def lexicon_text(entries: Iterable[tuple[str, Pronunciation]]) -> str:
+    """As Kaldi's lexicon.txt."""
+    return "".join(f"{word} {' '.join(units)}\n" for word, units in entries)

@@ -27,7 +27,7 @@ class Perplexity:
     perplexity_known: float  # with them left out
 
 
-class Scorer:
+class SentenceScorer:
     def __init__(self, model: NgramModel) -> None:
         self._ids, self._lm = model.ids, automaton(model)
         self._splitter = Splitter(model.settings) if model.settings.get("marking") else None

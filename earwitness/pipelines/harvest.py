@@ -44,6 +44,11 @@ class Harvest:
     dropped: dict[str, float]  # seconds of the recording, by cause
     words_written: int
     words_kept: int
+    seconds: float  # of the recording
+
+    @property
+    def seconds_kept(self) -> float:
+        return sum(cut.end - cut.start for cut in self.cuts)
 
     @property
     def related(self) -> bool:
@@ -143,7 +148,7 @@ def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words:
     whole = np.diff(token_of, prepend=-1) > 0  # places that are not inside a written token
     heard, times, opens = _split_words(timed, words)
     if not heard:
-        return Harvest([], 0.0, {"no words heard": seconds}, len(written), 0)
+        return Harvest([], 0.0, {"no words heard": seconds}, len(written), 0, seconds)
     shorter = max(1, min(len(written), len(heard)))
     runs = _in_passages(agreeing_runs(written, heard), min(_ANCHOR, shorter / 2))
     agreement = sum(size for *_, size in runs) / shorter
@@ -162,7 +167,7 @@ def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words:
     cuts.sort(key=lambda cut: cut.start)
     dropped = _causes(ends - starts, agrees, kept)
     dropped["no words heard"] = seconds - sum(dropped.values()) - sum(cut.end - cut.start for cut in cuts)
-    return Harvest(cuts, agreement, dropped, len(written), int(kept.sum()))
+    return Harvest(cuts, agreement, dropped, len(written), int(kept.sum()), seconds)
 
 
 def _causes(lengths: np.ndarray, agrees: np.ndarray, kept: np.ndarray) -> dict[str, float]:

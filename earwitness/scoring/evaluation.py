@@ -119,7 +119,7 @@ def _count(counts: Counter[str], errors: list[str]) -> None:
 
 
 @dataclass
-class Evaluation:
+class Scoreboard:
     rules: Rules
     systems: list[Tally]
     keep_ids: bool = False

@@ -5,22 +5,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from zlib import crc32
 
 from earwitness.errors import InputError, note
-from earwitness.files import read_lines
+from earwitness.files import read_lines, unzipped
 from earwitness.scoring import timed
 from earwitness.scoring.evaluation import Batch
 from earwitness.scoring.rules import Text
 from earwitness.transcripts import formats
 from earwitness.transcripts.formats import Record
-from earwitness.transcripts.inference import infer_formats, shared_start
+from earwitness.transcripts.inference import shared_start
+from earwitness.transcripts.marks import clip_name, nfc, without_audio_suffix
+from earwitness.transcripts.reading import TranscriptFile
+from earwitness.transcripts.sides import open_sides
 
 PART_BYTES = 1 << 23  # how much of the files is paired at a time
-_HEAD_LINES = 300
+_NIST = ("trn", "stm", "ctm")  # their texts may offer alternatives
+_ZIP_RATIO = 4  # about what gzip makes of text
 _BLOCK_LINES = 5000
 
 
@@ -39,7 +43,7 @@ class Unpaired:
         return ", ".join(self.examples) + (", ..." if self.count > len(self.examples) else "")
 
 
-class Transcripts:
+class Pairing:
     """A reference and its hypotheses. Iterate once for batches; `missing` and `extra` are then complete.
 
     Large files come in a scattered order, unless `in_order`, which holds them in memory.
@@ -49,56 +53,94 @@ class Transcripts:
         self,
         paths: Sequence[Path],
         format: str | None = None,
+        whole: bool = False,
         utt2spk: Path | None = None,
         in_order: bool = False,
     ) -> None:
-        streams = [read_lines(path) for path in paths]
-        self.paths, self.utt2spk = paths, utt2spk
-        self._heads = [list(islice(stream, _HEAD_LINES)) for stream in streams]
-        self._lines = list(map(chain, self._heads, streams))
-        if not self._heads[0]:
-            raise InputError(f"{paths[0]}: is empty; give a reference with at least one utterance")
-        if format is None:
-            self.formats = infer_formats(paths, self._heads)
-        else:
-            self.formats = [format] + ["ctm" if format == "stm" else format] * (len(paths) - 1)
-        for i, (path, found) in enumerate(zip(paths, self.formats, strict=True)):
-            if (found == "ctm") != (i > 0 and self.formats[0] == "stm") or (i > 0 and found == "stm"):
-                raise InputError(
-                    f"{path}: is {found}; an stm reference goes first, with ctm hypotheses after it"
-                )
-        if utt2spk and self.formats[0] == "stm":
-            raise InputError(f"{utt2spk}: an stm reference names its own speakers; leave out --utt2spk")
-        self._parts = 1 if in_order else 1 + sum(path.stat().st_size for path in paths) // PART_BYTES
+        self.paths, self.whole, self.utt2spk = paths, whole, utt2spk
+        self._files, self._given = open_sides(paths, format, whole), bool(format)
+        self.formats = [file.format for file in self._files]
+        if self.formats[0] == "ctm" and "stm" in self.formats:
+            raise InputError(f"{paths[0]}: is ctm; an stm reference goes first, with ctm hypotheses after it")
+        self._by_time = self.formats[0] == "stm" and set(self.formats[1:]) == {"ctm"} and not whole
+        if utt2spk and self._by_time:
+            raise InputError(f"{utt2spk}: an stm reference names its own speakers; leave out `utt2spk`")
+        self._parts = 1 if in_order else 1 + len(paths) * max(map(_size, paths)) // PART_BYTES
         self.missing = [Unpaired() for _ in paths[1:]]
         self.extra = [Unpaired() for _ in paths[1:]]
         self.speakers_guessed = False  # from the ids
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._by_position() if self.formats[0] == "lines" else self._by_id()
+        if self._by_time:
+            return self._by_id()
+        keyed = [file for file in self._files if file.has_ids]
+        timed = any(file.is_timed for file in self._files)
+        several = [file for file in keyed if len(file.first_records) > 1]
+        if len(keyed) == len(self._files):
+            one = not any(file.is_timed for file in several) and (self.whole or (timed and not several))
+            return self._as_document() if one else self._by_id()
+        if self.whole or timed or (keyed and not several):
+            return self._as_document()
+        if keyed and not self._given:
+            plain = next(file for file in self._files if not file.has_ids)
+            raise InputError(
+                f"{keyed[0].path}: seems to have ids, but {plain.path} has none; give both ids, or "
+                f"`format={self.formats[0]},{self.formats[-1]}` to pair lines in order, "
+                "or `format=lines` to score every word"
+            )
+        return self._by_position()
 
     def _by_position(self) -> Iterator[Batch]:
         speakers = formats.read_kaldi(self.utt2spk) if self.utt2spk else {}
+        streams = [iter(file.sentences()) for file in self._files]
         done = 0
-        while any(blocks := [list(islice(lines, _BLOCK_LINES)) for lines in self._lines]):
+        while any(blocks := [list(islice(lines, _BLOCK_LINES)) for lines in streams]):
             if any(len(block) != len(blocks[0]) for block in blocks):
                 sizes = [
-                    done + len(b) + sum(1 for _ in rest) for b, rest in zip(blocks, self._lines, strict=True)
+                    done + len(b) + sum(1 for _ in rest) for b, rest in zip(blocks, streams, strict=True)
                 ]
                 odd = next(i for i, size in enumerate(sizes) if size != sizes[0])
                 raise InputError(
-                    f"{self.paths[odd]}: {sizes[odd]} lines, but {self.paths[0]} has {sizes[0]}; give each "
-                    "utterance a line, blank if it is empty, or use --format kaldi if lines start with ids"
+                    f"{self.paths[odd]}: {sizes[odd]} lines, but {self.paths[0]} has {sizes[0]}; "
+                    "give `whole` if they are of one recording, `format=kaldi` if lines start with ids, "
+                    "or else a line to each utterance, blank if it is empty"
                 )
             ids = list(map(str, range(done + 1, done + len(blocks[0]) + 1)))
             done += len(ids)
             yield Batch(ids, self._listed(ids, speakers) if self.utt2spk else None, blocks[0], blocks[1:])
 
+    def _as_document(self) -> Iterator[Batch]:
+        """Each file as the one text of a recording, however its lines are broken."""
+        sides = [list(file.records()) for file in self._files]
+        pairs = list(zip(self._files, sides, strict=True))
+        names = [
+            clip_name(side[0][0]) or file.stem for file, side in pairs if file.is_timed and len(side) == 1
+        ]
+        order = {clip_name(record[0]): i for i, record in enumerate(sides[0])}
+        texts: list[Text] = []
+        for file, records in pairs:
+            if file.has_ids and len(records) > 1:
+                if own := [record for record in records if clip_name(record[0]) in names]:
+                    note(f"{file.path}: only {own[0][0]} is scored, as the other side holds that recording")
+                    records = own
+                elif file.is_timed or not self.whole:
+                    remedy = "give the other side the same ids" + ", or `whole` to join them" * (
+                        not file.is_timed
+                    )
+                    raise InputError(
+                        f"{file.path}: has {len(records):,} ids, against one recording; {remedy}"
+                    )
+                elif order.keys() >= {clip_name(record[0]) for record in records}:
+                    records = sorted(records, key=lambda record: order[clip_name(record[0])])
+            text = " ".join(record[2] for record in records)
+            texts.append(formats.parse_choices(text, str(file.path)) if file.format in _NIST else text)
+        yield Batch([names[0] if names else self._files[0].stem], None, texts[:1], [[t] for t in texts[1:]])
+
     def _by_id(self) -> Iterator[Batch]:
         with ExitStack() as stack:
-            sources = [self._records(i) for i in range(len(self.paths))]
+            sources = list(map(self._records, self._files))
             if self.utt2spk:
-                sources.append(self._cased(formats.kaldi_records(read_lines(self.utt2spk), self.utt2spk)))
+                sources.append(self._renamed(formats.kaldi_records(read_lines(self.utt2spk), self.utt2spk)))
             shelves = [_shelve(records, self._parts, stack) for records in sources]
             bounds = [
                 end(ids)
@@ -107,38 +149,33 @@ class Transcripts:
                 for end in (min, max)
             ]
             if not bounds:
-                raise InputError(f"{self.paths[0]}: has no utterances; check the file and --format")
+                raise InputError(f"{self.paths[0]}: has no utterances; check the file and its `format`")
             total, notes = 0, timed.Notes()
             for part in range(self._parts):
                 reference, *hypotheses = (shelf(part) for shelf in shelves[: len(self.paths)])
                 total += self._note_unpaired(reference, hypotheses)
-                if self.formats[0] == "stm":
+                if self._by_time:
                     yield timed.pair(reference, hypotheses, self.paths, notes)
                 else:
                     yield self._pair(reference, hypotheses, shelves[-1](part), shared_start(bounds))
         self._report(total, bounds[0])
         notes.report()
 
-    def _records(self, i: int) -> Iterable[Record]:
-        lines, path = self._lines[i], self.paths[i]
-        if self.formats[i] == "kaldi":
-            return self._cased(formats.kaldi_records(lines, path))
-        if self.formats[i] == "trn":
-            return self._cased(formats.trn_records(lines, path))
-        if self.formats[i] == "jsonl":
-            from earwitness.transcripts import manifests
+    def _records(self, file: TranscriptFile) -> Iterable[Record]:
+        return self._renamed(
+            formats.timed_records(file.lines(), file.path) if self._by_time else file.records()
+        )
 
-            files = zip(self.paths, self._heads, self.formats, strict=True)
-            id_key = manifests.id_key((other, head) for other, head, found in files if found == "jsonl")
-            text_key = manifests.text_key(self._heads[i], path, hypothesis=i > 0)
-            return self._cased(manifests.records(lines, path, id_key, text_key))
-        return self._cased(formats.timed_records(lines, path))
-
-    def _cased(self, records: Iterable[Record]) -> Iterable[Record]:
-        """In NIST's formats, ids compare without case."""
-        if "trn" not in self.formats and "stm" not in self.formats:
-            return records
-        return ((name.lower(), number, text, speaker) for name, number, text, speaker in records)
+    def _renamed(self, records: Iterable[Record]) -> Iterable[Record]:
+        """Ids compare in NFC; in NIST's formats without case; and a recording's path equals its name."""
+        if (
+            not self._by_time
+            and len({_id_style(f.first_records) for f in self._files if f.first_records}) > 1
+        ):
+            records = ((clip_name(name), number, text, speaker) for name, number, text, speaker in records)
+        if "trn" in self.formats or "stm" in self.formats:
+            records = ((name.lower(), number, text, speaker) for name, number, text, speaker in records)
+        return (record if record[0].isascii() else (nfc(record[0]), *record[1:]) for record in records)
 
     def _pair(
         self, reference: list[Record], hypotheses: list[list[Record]], listed: list[Record], prefix: str
@@ -146,8 +183,8 @@ class Transcripts:
         ids = [record[0] for record in reference]
         texts = []
         for records, path, found in zip([reference, *hypotheses], self.paths, self.formats, strict=True):
-            known: Mapping[str, Text] = formats.texts_by_id(records, path, ", or use --format lines")
-            if found == "trn":
+            known: Mapping[str, Text] = formats.texts_by_id(records, path, ", or give `format=lines`")
+            if found in _NIST:
                 known = {r[0]: formats.parse_choices(r[2], f"{path}:{r[1]}") for r in records}
             texts.append([known.get(name, "") for name in ids])
         if self.utt2spk:
@@ -158,7 +195,7 @@ class Transcripts:
         return Batch(ids, speakers, texts[0], texts[1:])
 
     def _listed(self, ids: list[str], speakers: dict[str, str]) -> list[str | None]:
-        names = [speakers.get(name, "").strip() for name in ids]
+        names = [nfc(speakers.get(name, "").strip()) for name in ids]
         if "" in names:
             raise InputError(f"{self.utt2spk}: no speaker for {ids[names.index('')]!r}; list every utterance")
         return list(names)
@@ -177,13 +214,26 @@ class Transcripts:
             if missing.count == total and extra.count:
                 raise InputError(
                     f"{path}: shares no id with {self.paths[0]} ({extra.examples[0][:60]!r} against "
-                    f"{example[:60]!r}); use the same ids, or --format lines if there are none"
+                    f"{example[:60]!r}); use the same ids, `format=lines` if there are none, "
+                    "or `whole` if each file is of one recording"
                 )
         for path, missing, extra in systems:
             if missing.count:
                 note(f"{path}: {missing.count} missing, counted as deletions: {missing}")
             if extra.count:
                 note(f"{path}: {extra.count} extra, not in the reference and not scored: {extra}")
+
+
+def _size(path: Path) -> int:
+    """Bytes of text, roughly. A pipe has no size, so it is taken to be like the other files."""
+    return path.stat().st_size * (1 if unzipped(path) == path else _ZIP_RATIO) if path.is_file() else 0
+
+
+def _id_style(records: Sequence[Record]) -> tuple[bool, bool, bool]:
+    """Whether a file's ids have folders, an audio suffix, and spaces."""
+    ids = [record[0] for record in records]
+    joined = "".join(ids)
+    return "/" in joined or "\\" in joined, without_audio_suffix(ids[0]) != ids[0], " " in joined
 
 
 _SEPARATOR = re.compile("[-_/]")

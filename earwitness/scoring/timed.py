@@ -7,9 +7,15 @@ from pathlib import Path
 
 from earwitness.errors import InputError, note
 from earwitness.scoring.evaluation import Batch
-from earwitness.transcripts.formats import Record, Segment, TimedWord, ctm_word, parse_choices, stm_segment
-
-_IGNORED = "ignore_time_segment_in_scoring"
+from earwitness.transcripts.formats import (
+    IGNORED,
+    CtmLine,
+    Record,
+    StmLine,
+    ctm_lines,
+    parse_choices,
+    stm_line,
+)
 
 
 class Notes(Counter[str]):
@@ -21,21 +27,21 @@ class Notes(Counter[str]):
                 note(f"{message}: {count}")
 
 
-def _share_out(words: list[TimedWord], segments: list[Segment]) -> list[list[str]]:
+def _share_out(words: list[CtmLine], segments: list[StmLine]) -> list[list[str]]:
     """A word goes to the first segment that ends after its middle, or else to the last."""
     shares: list[list[str]] = [[] for _ in segments]
     at = 0
     for word in sorted(words, key=lambda word: word.start):
         while at < len(segments) - 1 and word.start + word.duration / 2 >= segments[at].end:
             at += 1
-        shares[at].append(word.word)
+        shares[at].append(word.text)
     return shares
 
 
-def _channels(reference: list[Record], path: Path) -> dict[str, list[Segment]]:
+def _channels(reference: list[Record], path: Path) -> dict[str, list[StmLine]]:
     channels, seen = defaultdict(list), set()
     for record in reference:
-        segment = stm_segment(record, path)
+        segment = stm_line(record, path)
         if (place := (record[0], segment.speaker, segment.start, segment.end)) in seen:
             raise InputError(f"{path}:{record[1]}: this segment appears twice; remove one")
         seen.add(place)
@@ -52,14 +58,15 @@ def pair(
         a.end > b.start for segments in channels.values() for a, b in pairwise(segments)
     )
     places = [(name, segment) for name, segments in channels.items() for segment in segments]
-    scored = [segment.text.lower() != _IGNORED for _, segment in places]
+    scored = [segment.text.lower() != IGNORED for _, segment in places]
     texts = []
     for records, path in zip(hypotheses, paths[1:], strict=True):
-        words = defaultdict(list)
+        lines = defaultdict(list)
         for record in records:
-            words[record[0]].append(ctm_word(record, path))
+            lines[record[0]].append(record)
+        words = {name: list(ctm_lines(lines[name], path)) for name in channels}
         shares = [share for name, segments in channels.items() for share in _share_out(words[name], segments)]
-        texts.append([" ".join(share) for share in compress(shares, scored)])
+        texts.append([parse_choices(" ".join(share), str(path)) for share in compress(shares, scored)])
         ignored = sum(map(len, shares)) - sum(map(len, compress(shares, scored)))
         notes[f"{path}: words left out, in time that the reference says to ignore"] += ignored
     places = list(compress(places, scored))

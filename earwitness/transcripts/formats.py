@@ -1,4 +1,4 @@
-"""Transcript files: what each format's lines mean."""
+"""The formats that have a record on each line: Kaldi's, and NIST's trn, stm and ctm."""
 
 import math
 import re
@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
+from earwitness.transcripts.marks import without_label
 
-FORMATS = ("lines", "kaldi", "trn", "jsonl", "stm")
+FORMATS = ("lines", "turns", "kaldi", "trn", "jsonl", "csv", "tsv", "stm", "ctm", "srt", "vtt", "nlp", "json")
 
 Record = tuple[str, int, str, str | None]  # id, line number, text, speaker
 Choices = list["str | list[Choices]"]  # stretches of text, and lists of alternatives
@@ -20,19 +21,19 @@ _SIDE = "(?:{0})(?:[_ -]?(?:{1}|str|output))?|{1}[_ -](?:{0})"
 REFERENCE_KEY = _SIDE.format("ref|reference|target|gt|(?:ground[_ -]?)?truth", TEXT_KEY)
 HYPOTHESIS_KEY = _SIDE.format("hyp|hypothesis|pred|predicted|prediction|asr|output|decoded", TEXT_KEY)
 _HEADER = rf"(?i)\s*[a-z_ -]*(id|file|name|path)\s+({TEXT_KEY}|{REFERENCE_KEY}|{HYPOTHESIS_KEY})\s*"
-_COURSE_LABEL = r"(?i)^(T|LU|LD)/[HE]+:\S*\s*"
+FILE_ID = r"(?i)\s*(\S.{0,200}?\.(?:wav|flac|mp3|ogg|opus|m4a|mp4|sph))(?:\s+|$)(.*)"  # may hold spaces
+IGNORED = "ignore_time_segment_in_scoring"
 _MAX_NESTING = 50
 
 
-class TimedWord(NamedTuple):
-    recording: str
-    channel: str
+class CtmLine(NamedTuple):
     start: float  # seconds
     duration: float
-    word: str
+    text: str
+    confidence: float | None = None
 
 
-class Segment(NamedTuple):
+class StmLine(NamedTuple):
     speaker: str
     start: float  # seconds
     end: float
@@ -50,13 +51,16 @@ def is_header(line: str) -> bool:
     return len(line.split(None, 4)) < 5 and re.fullmatch(_HEADER, line) is not None
 
 
-def kaldi_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
+def kaldi_records(lines: Iterable[str], path: Path, spaced: bool = False) -> Iterator[Record]:
+    """With `spaced`, an id that is a recording's name runs up to its suffix."""
     for number, line in enumerate(lines, 1):
         if number == 1 and is_header(line):
             note(f"{path}:1: read as the names of the columns")
-        elif fields := line.split(None, 1):
+        elif (
+            fields := named.groups() if spaced and (named := re.match(FILE_ID, line)) else line.split(None, 1)
+        ):
             text = fields[1].rstrip() if len(fields) > 1 else ""
-            yield fields[0], number, re.sub(_COURSE_LABEL, "", text) if "/" in text else text, None
+            yield fields[0], number, without_label(text) if "/" in text else text, None
 
 
 def trn_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
@@ -78,16 +82,23 @@ def timed_records(lines: Iterable[str], path: Path) -> Iterator[Record]:
 
 
 def parse_seconds(field: Any, where: str) -> float:
+    """From seconds, or from a clock's time such as 01:02:03,5."""
     try:
-        seconds = float(field)
+        parts = field.replace(",", ".").split(":") if isinstance(field, str) else [field]
+        seconds = sum(float(part) * 60**i for i, part in enumerate(reversed(parts)))
     except (ValueError, TypeError, OverflowError):
         seconds = math.nan
-    if not 0 <= seconds < math.inf:
+    if not 0 <= seconds < math.inf or len(parts) > 3:
         raise InputError(f"{where}: {str(field)[:40]!r} is not a time; give seconds, as in 1.25")
     return seconds
 
 
-def stm_segment(record: Record, path: Path) -> Segment:
+def _untagged(text: str) -> str:
+    """In stm and ctm, a word may carry tags after a semicolon, and `\\;` is a real one."""
+    return re.sub(r"(?<=[^\s\\]);[^\s{}]*", "", text).replace("\\;", ";") if ";" in text else text
+
+
+def stm_line(record: Record, path: Path) -> StmLine:
     fields, where = record[2].split(), f"{path}:{record[1]}"
     if len(fields) < 3:
         raise InputError(
@@ -97,19 +108,46 @@ def stm_segment(record: Record, path: Path) -> Segment:
     if end < start:
         raise InputError(f"{where}: the segment ends before it starts; give its end, not its duration")
     labelled = len(fields) > 3 and fields[3].startswith("<") and fields[3].endswith(">")
-    return Segment(fields[0], start, end, " ".join(fields[3 + labelled :]), record[1])
+    return StmLine(fields[0], start, end, _untagged(" ".join(fields[3 + labelled :])), record[1])
 
 
-def ctm_word(record: Record, path: Path) -> TimedWord:
-    fields, where = record[2].split(), f"{path}:{record[1]}"
-    if len(fields) < 3 or (len(fields) > 3 and not re.fullmatch(r"[-+.\de]+|<?na>?|nan", fields[3], re.I)):
-        raise InputError(
-            f"{where}: not a ctm line; write <recording> <channel> <start> <duration> <one word>"
-        )
-    recording, channel = record[0].split(" ")
-    return TimedWord(
-        recording, channel, parse_seconds(fields[0], where), parse_seconds(fields[1], where), fields[2]
-    )
+def ctm_lines(records: Iterable[Record], path: Path) -> Iterator[CtmLine]:
+    """One channel's words. Those from <ALT_BEGIN> to <ALT_END> become one, written `{ a / b }`."""
+    choices: list[list[CtmLine]] = []
+    start = 0.0
+    for _, number, rest, _ in records:
+        fields, where = rest.split(), f"{path}:{number}"
+        if len(fields) < 3 or (len(fields) > 3 and not re.fullmatch(r"(?i)[-+.,\de]+|<?na>?|nan", fields[3])):
+            raise InputError(
+                f"{where}: not a ctm line; write <recording> <channel> <start> <duration> <one word>"
+            )
+        if (mark := fields[2].upper()) in ("<ALT_BEGIN>", "<ALT>", "<ALT_END>"):
+            if bool(choices) == (mark == "<ALT_BEGIN>"):
+                raise InputError(
+                    f"{where}: {mark} is out of place; write <ALT_BEGIN>, <ALT>, <ALT_END> in turn"
+                )
+            if mark == "<ALT_END>":
+                yield _alternation(choices, start)
+            choices = [] if mark == "<ALT_END>" else [*choices, []]
+        elif not (choices and mark == "@"):
+            start, duration = parse_seconds(fields[0], where), parse_seconds(fields[1], where)
+            sure = len(fields) > 3 and re.fullmatch(r"0(\.\d*)?|1(\.0*)?", fields[3])
+            word = CtmLine(start, duration, _untagged(fields[2]), float(fields[3]) if sure else None)
+            if choices:
+                choices[-1].append(word)
+            else:
+                yield word
+    if choices:
+        raise InputError(f"{where}: an <ALT_BEGIN> is never closed; add <ALT_END>")
+
+
+def _alternation(choices: list[list[CtmLine]], previous: float) -> CtmLine:
+    """Its middle is that of its latest word, which is where sclite places it."""
+    words = [word for choice in choices for word in choice]
+    start = min((word.start for word in words), default=previous)
+    middle = max((word.start + word.duration / 2 for word in words), default=previous)
+    texts = (" ".join(word.text for word in choice) or "@" for choice in choices)
+    return CtmLine(start, 2 * (middle - start), f"{{ {' / '.join(texts)} }}")
 
 
 def parse_choices(text: str, where: str) -> str | Choices:
@@ -136,6 +174,12 @@ def parse_choices(text: str, where: str) -> str | Choices:
     return groups[0][0]
 
 
+def first_choice(text: str | Choices) -> str:
+    if isinstance(text, str):
+        return text
+    return " ".join(part if isinstance(part, str) else first_choice(part[0]) for part in text)
+
+
 def texts_by_id(records: list[Record], path: Path, hint: str = "") -> dict[str, str]:
     texts = {record[0]: record[2] for record in records}
     if len(texts) < len(records):
@@ -151,8 +195,3 @@ def texts_by_id(records: list[Record], path: Path, hint: str = "") -> dict[str, 
 def read_kaldi(path: str | Path) -> dict[str, str]:
     """The texts of an `<id> <text>` file, in its order."""
     return texts_by_id(list(kaldi_records(read_lines(path), Path(path))), Path(path))
-
-
-def read_ctm(path: str | Path) -> list[TimedWord]:
-    """The words of a ctm file, in its order."""
-    return [ctm_word(record, Path(path)) for record in timed_records(read_lines(path), Path(path))]

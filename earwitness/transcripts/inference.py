@@ -5,22 +5,42 @@ from collections.abc import Callable, Sequence
 from os.path import commonprefix
 from pathlib import Path
 
-from earwitness.errors import InputError, note
-from earwitness.transcripts.formats import is_comment, is_header
+from earwitness.errors import InputError
+from earwitness.files import AUDIO_SUFFIXES, unzipped
+from earwitness.transcripts.formats import FILE_ID, is_comment, is_header
 
+WHOLE_FORMATS = ("srt", "vtt", "nlp", "json", "ctm", "stm")  # these hold whole recordings
 _TIME = r"\s+-?\d+(?:\.\d*)?"
 _SHAPES = {
-    "jsonl": re.compile(r'\s*[\[{]\s*[{"]|\s*[\[{]\s*$').match,
-    "ctm": re.compile(rf"\s*\S+\s+\S+(?=.*\d\.\d){_TIME * 2}\s+\S+(?:\s+\S+){{0,3}}\s*$").match,
+    "ctm": re.compile(rf"\s*\S+\s+\S+(?=.*\d\.\d){_TIME * 2}\s+\S+(?:\s+\S+){{0,3}}\s*$|.*<ALT\w*>$").match,
     "stm": re.compile(rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)").match,
     "trn": re.compile(r"\([^\s()]+( -?\d+)?\)\s*$").search,
 }
-_OTHER_TABLE = re.compile(r'\s*"?[\w./-]*(\d[\w./-]*|\.wav|\.flac|\.mp3)"?[,;|:][^\s\d]', re.ASCII).match
-# It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30 or 21st.
-_ID = re.compile(
-    r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$)[\w/.]\S*?(?<=[\d_])|\S+\.(wav|flac|mp3|sph)$"
+_OTHER_TABLE = re.compile(
+    r'\s*"?([\w./-]*\d[\w./-]*|[\w ./-]+\.(wav|flac|mp3))"?[,;|:][^\s\d]', re.ASCII
 ).match
-_MANY = 20  # this many different first words, the same on both sides, are no accident
+# It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30, 1995 or 21st.
+_ID = re.compile(
+    r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$|(1[5-9]|20)\d\d\W?$)[\w/.]\S*?(?<=[\d_])"
+    r"|\S+\.(wav|flac|mp3|sph)$"
+).match
+# No word looks like this, though some look like an id: Q3, COVID-19.
+_CODE = (
+    r"(?i)\S*(\d[-_/]\d+[-_]\d|[a-z]\d+[-_]\w*\d|_\w*\d|\d_|[a-z-]0\d|\d[a-z]+\d\w{3}|\.(wav|flac|mp3|sph)$)"
+    r"|0\d*$|\d{5,}(?<!00)$|(utt|spk|clip|seg)\W?\d"
+)
+_NAMES_TEXT = (
+    r'(?i)(^|[\t,;|])[ "]*[a-z_ -]*(text|trans|sent|ref|hyp|pred|truth|target|asr)[a-z_ ]*"?([\t,;|]|$)'
+)
+MANY = 20  # this many different first words, the same on both sides, are no accident
+
+
+class AmbiguousError(InputError):
+    """A file that could be read in two ways."""
+
+    def __init__(self, cause: str, remedy: str = "give `format=kaldi` if so, or else `format=lines`") -> None:
+        super().__init__(f"{cause}; {remedy}")
+        self.cause = cause
 
 
 def shared_start(ids: Sequence[str]) -> str:
@@ -31,100 +51,174 @@ def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
     return sum(map(bool, map(test, texts))) / max(len(texts), 1)
 
 
-def _filled(head: Sequence[str]) -> list[str]:
+def filled(head: Sequence[str]) -> list[str]:
     """The lines that have text. Only their ends matter, and a whole call can be one line."""
     lines = (line if len(line) < 600 else f"{line[:300]} {line[-300:]}" for line in head)
     return [line for line in lines if not is_comment(line) and not is_header(line)]
 
 
-def _first_words(lines: Sequence[str]) -> list[str]:
+def first_words(lines: Sequence[str]) -> list[str]:
     return [line.split(None, 1)[0] for line in lines]
 
 
-def _ambiguous(path: Path) -> InputError:
-    return InputError(
-        f"{path}: cannot tell whether lines start with ids; give --format kaldi or --format lines"
-    )
+def unclear_ids(path: Path) -> AmbiguousError:
+    return AmbiguousError(f"{path}: cannot tell whether lines start with ids")
 
 
-def _marked_format(path: Path, lines: Sequence[str]) -> str | None:
-    """The format that a file's name or punctuation shows, if any."""
-    if (suffix := path.suffix.lower()[1:]) in _SHAPES:
+def evident_format(path: Path, head: Sequence[str]) -> str | None:
+    """A format that no text could be taken for."""
+    suffix, lines = unzipped(path).suffix.lower()[1:], [line.strip() for line in head[:20] if line.strip()]
+    if (
+        lines
+        and lines[0][0] in "[{"
+        and (re.match(r'[\[{]\s*([{"]|$)|\{\s*\}$', lines[0]) or suffix == "json")
+    ):
+        return "jsonl" if suffix == "jsonl" or _is_manifest(lines) else "json"
+    if suffix in (*WHOLE_FORMATS, "jsonl"):
         return suffix
-    if lines and _SHAPES["jsonl"](lines[0]):
-        return "jsonl"
-    if _share(_OTHER_TABLE, lines) > 0.5 or any(" --> " in line for line in lines[:4]):
-        raise InputError(
-            f"{path}: looks like a CSV table or subtitles; write `<id> <text>` lines, "
-            "or give --format lines to score all of it as words"
-        )
+    if lines and lines[0].startswith("WEBVTT"):
+        return "vtt"
+    if any(
+        "-->" in line and re.fullmatch(r"\d+:[\d:.,]+\s*-->\s*[\d:.,]+(\s+\w+:\S+)*", line)
+        for line in lines[:4]
+    ):
+        return "srt"
+    return "nlp" if lines and lines[0].startswith("token|") else None
+
+
+def _is_manifest(lines: Sequence[str]) -> bool:
+    """Whether JSON has an object on each line, and not one in all. NeMo names its manifests .json."""
+    from earwitness.transcripts.tables import ID_KEYS
+
+    if not (lines[0][0] == "{" and lines[0].endswith("}")):
+        return False
+    if len(lines) > 1:
+        return lines[1][0] == "{"
+    whole = re.search(r'"(clips|segments|results|response)"\s*:', lines[0])
+    return not whole and any(f'"{key}"' in lines[0] for key in ID_KEYS)
+
+
+def marked_format(path: Path, head: Sequence[str], turns: bool) -> str | None:
+    """The format that a header shows, if any; or the lines' punctuation, unless that is of `turns`."""
+    suffix, lines = unzipped(path).suffix.lower()[1:], filled(head)
+    if suffix == "trn":
+        return suffix
+    table, tabbed = suffix in ("csv", "tsv"), _has_other_columns(lines)
+    if table or any(re.search(_NAMES_TEXT, line[:2000]) for line in head[:6] if re.search("[\t,;|]", line)):
+        from earwitness.transcripts.tables import find_header
+
+        if (header := find_header(head, table)) and (table or tabbed or not is_header(head[0])):
+            return "tsv" if header[1] == "\t" else "csv"
+    if turns:
+        return None
+    commas = suffix == "csv" and _share(lambda line: re.search(r"[,;|]", line), lines) > 0.9
+    if commas or _share(_OTHER_TABLE, lines) > 0.5:
+        cause = f"{path}: looks like a CSV table, but no header names a column `text`"
+        raise AmbiguousError(cause, "add one such as id,text, or give `format=lines` if it is all words")
     found = next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
-    if not found and _has_other_columns(lines):
+    if (
+        found == "trn"
+        and len(lines) < 3
+        and not _share(lambda line: _ID(line.rpartition("(")[2][:-1]), lines)
+    ):
+        return None  # he left (quietly)
+    if not found and tabbed:
         raise InputError(
-            f"{path}: looks like a table with more than a one-word id and a text; keep just those columns"
+            f"{path}: looks like a table with more than a one-word id and a text; keep just those columns, "
+            "or add a header that names id and text"
         )
     return found
 
 
 def _has_other_columns(lines: Sequence[str]) -> bool:
-    """Whether tabs make three or more columns, or two of which the first has spaces."""
+    """Whether tabs make three or more columns, or two of which the first has spaces and is no file's name."""
     rows = [re.split(r"\t+", line.strip()) for line in lines if "\t" in line.strip()]
     widths = [len(row) for row in rows]
     if len(rows) < 2 or widths.count(max(widths)) <= 0.8 * len(lines):
         return False
-    return max(widths) > 2 or any(" " in row[0].strip() for row in rows)
+    return max(widths) > 2 or any(" " in row[0].strip() and not re.match(FILE_ID, row[0]) for row in rows)
 
 
-def _named(lines: Sequence[str]) -> bool:
-    """Whether the first words are ids made of letters: set off by a tab, or built on one pattern."""
-    firsts = _first_words(lines)
-    if not len(set(firsts)) == len(firsts) > 1:
+def has_spaced_ids(lines: Sequence[str]) -> bool:
+    """Whether lines start with recordings' names, of which some hold a space."""
+    if _share(lambda line: "." in line[:200], lines) < 1 or not (lines and re.match(FILE_ID, lines[0])):
         return False
-    if all(line.split("\t")[:-1] == [first] for first, line in zip(firsts, lines, strict=True)):
-        return True
+    names = [named[1] for line in lines if (named := re.match(FILE_ID, line))]
+    spaces = max(len(name.split()) - 1 for name in names)
+    return (
+        len(names) == len(lines)
+        and spaces > 0
+        and (len(lines) > 1 or (spaces < 3 and bool(re.search(r"\d\.", names[0]))))
+    )
+
+
+def _patterned(firsts: Sequence[str]) -> bool:
+    """Whether words made of letters are ids built on one pattern."""
     hyphens, stem = all("-" in first[1:] for first in firsts), len(shared_start(firsts)) >= 3
     stem &= hyphens or len(set(map(len, firsts))) == 1  # not: the, then, there
     return hyphens + stem + (len(firsts) > 3) >= 2
 
 
-def _has_ids(path: Path, lines: Sequence[str], other: Sequence[str]) -> bool:
-    firsts = _first_words(lines)
+def name_recordings(path: Path, firsts: Sequence[str]) -> bool:
+    """Whether recordings of these names lie beside the file."""
+
+    def exists(name: str) -> bool:
+        plain = name.replace("-", "").isalnum() and len(name) < 60
+        return plain and any(path.with_name(name + suffix).is_file() for suffix in AUDIO_SUFFIXES)
+
+    return len(set(firsts)) == len(firsts) and all(map(exists, firsts))
+
+
+def has_ids(path: Path, lines: Sequence[str], paired: bool = False) -> bool:
+    """Whether lines start with ids. Less is asked of a `paired` file, as the other must share them."""
+    firsts = first_words(lines)
     seconds = [fields[1] for line in lines if len(fields := line.split(None, 2)) > 1]
     if not seconds:
         return False
-    if len(lines) == 1 and re.fullmatch(r"\d{1,4}[a-zA-Z]*\W?", firsts[0]):  # 2020 was good
-        if firsts[0] in _first_words(other):
-            raise _ambiguous(path)
+    if has_spaced_ids(lines) or (path.name == "text" and path.with_name("wav.scp").exists()):
+        return True
+    unique = len(set(firsts)) == len(firsts) > 1
+    if len(set(firsts)) == 1 < len(lines) == len(set(filter(str.isdecimal, seconds))):
+        raise AmbiguousError(
+            f"{path}: cannot tell whether {firsts[0]} {seconds[0]} is an id",
+            "if so, write ids without spaces; or else give `format=lines`",
+        )
+    tabbed = unique and all(
+        line.split("\t")[:-1] == [first] for first, line in zip(firsts, lines, strict=True)
+    )
+    numbered = _share(str.isdecimal, firsts)
+    if min(numbered, _share(str.isdecimal, seconds)) > 0.5:  # spoken digits
+        raise unclear_ids(path)
+    share = (
+        1
+        if unique and (_patterned(firsts) or (numbered == 1 and len(lines) >= MANY))
+        else _share(_ID, firsts)
+    )
+    if share >= 0.9 and len(lines) == 1:
+        return _lone_id(path, firsts[0], paired)
+    if share >= 0.9 or (tabbed and paired) or (unique and name_recordings(path, firsts)):
+        if not paired and len(lines) < MANY and not (tabbed or _listed(firsts)):
+            raise unclear_ids(path)
+        return True
+    if share > 0.5 or tabbed:
+        raise unclear_ids(path)
+    return False
+
+
+def _listed(firsts: Sequence[str]) -> bool:
+    """Whether a few first words are surely ids: no sentences start with 0, 1, 2 or with u1, u2."""
+    if all(map(str.isdecimal, firsts)) and (min(map(int, firsts)) < 2 or min(map(len, firsts)) > 4):
+        return True
+    return not any(map(str.isdecimal, firsts)) or all(re.match(_CODE, first) for first in firsts)
+
+
+def _lone_id(path: Path, first: str, paired: bool) -> bool:
+    if re.match(_CODE, first):
+        return True
+    if re.fullmatch(
+        r"\d{1,4}[a-zA-Z]*\W?|\d+-[a-zA-Z-]+\W?|[A-Z]+-\d+\W?|.*[,:;]", first
+    ):  # 20 years, COVID-19 spread
         return False
-    share = 1 if _named(lines) else _share(_ID, firsts)
-    spoken_digits = min(_share(str.isdecimal, firsts), _share(str.isdecimal, seconds)) > 0.5
-    if spoken_digits or 0.5 < share < 0.9:
-        raise _ambiguous(path)
-    return share > 0.5
-
-
-def _check_first_words(path: Path, reference: Sequence[str], hypothesis: Sequence[str]) -> None:
-    """Ids can be plain words, such as names. Then each is used once, and the two sides share them."""
-    said, heard = _first_words(reference), _first_words(hypothesis)
-    if len(set(said)) == len(said) > 1 and sorted(said) == sorted(heard):
-        if said != heard or (len(said) >= _MANY and any(len(line.split()) > 1 for line in reference)):
-            raise _ambiguous(path)
-        note(f"{path}: first words are scored; if they are ids, give --format kaldi")
-
-
-def infer_formats(paths: Sequence[Path], heads: Sequence[Sequence[str]]) -> list[str]:
-    """The format of the reference and of each hypothesis."""
-    reference, *hypotheses = map(_filled, heads)
-    marked = _marked_format(paths[0], reference)
-    formats = [marked or ("kaldi" if _has_ids(paths[0], reference, hypotheses[0]) else "lines")]
-    for path, lines in zip(paths[1:], hypotheses, strict=True):
-        found = _marked_format(path, lines)
-        if formats[0] == "lines":
-            if found or _has_ids(path, lines, reference):
-                raise InputError(
-                    f"{path}: seems to have ids, but {paths[0]} has none; "
-                    "give both ids, or use --format lines to score every word"
-                )
-            _check_first_words(path, reference, lines)
-        formats.append(found or {"lines": "lines", "stm": "ctm"}.get(formats[0], "kaldi"))
-    return formats
+    if not paired and not first[0].isupper():
+        raise unclear_ids(path)
+    return paired

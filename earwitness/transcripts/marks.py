@@ -1,6 +1,7 @@
-"""What stands beside the words of a transcript and is not speech: ids, course labels and speakers' names."""
+"""Ids and course labels, which stand beside the words of a transcript and are not speech."""
 
 import re
+import unicodedata
 
 from earwitness.files import AUDIO_SUFFIXES
 
@@ -11,3 +12,18 @@ LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(
 def without_audio_suffix(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
+
+
+def without_label(text: str) -> str:
+    """A text less the course label that it may start with."""
+    first, *rest = text.split(None, 1) or [""]
+    return "".join(rest) if LABEL.fullmatch(first) else text
+
+
+def nfc(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def clip_name(name: str) -> str:
+    """The id that a recording's path stands for: `audio/clip 1.wav` is `clip_1`."""
+    return "_".join(without_audio_suffix(nfc(name).replace("\\", "/").rpartition("/")[2]).split())

@@ -1,8 +1,12 @@
 """What was said in a recording. Times are seconds from its start."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from earwitness.errors import InputError
+
+STOPS = tuple(".?!…。？！।")
+_PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,19 @@ class Transcript:
         return [word for segment in self.segments for word in segment.words]
 
     @property
+    def timed_words(self) -> list[Word]:
+        """Words without times join a neighbour that has them, or become one that spans their segment."""
+        found: list[Word] = []
+        for segment in self.segments:
+            timed = [i for i, word in enumerate(segment.words) if word.start is not None]
+            for first, own, stop in zip([0, *timed[1:]], timed, [*timed[1:], None], strict=False):
+                word, text = segment.words[own], " ".join(w.text for w in segment.words[first:stop])
+                found.append(word if text == word.text else replace(word, text=text))
+            if segment.words and not timed:
+                found.append(Word(segment.text, segment.start, segment.end, segment.words[0].speaker))
+        return found
+
+    @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
 
@@ -57,3 +74,22 @@ class Transcript:
     def seconds(self) -> float:
         """Where the last segment ends; 0 without times."""
         return max((segment.end or 0.0 for segment in self.segments), default=0.0)
+
+
+def segment_of(
+    text: str, start: float | None = None, end: float | None = None, speaker: str | None = None
+) -> Segment:
+    """A stretch whose words have no times of their own."""
+    return Segment(start, end, tuple(Word(word, speaker=speaker) for word in text.split()))
+
+
+def transcript_of(words: Iterable[Word]) -> Transcript:
+    """Loose words, cut into segments at stops, pauses and changes of speaker."""
+    runs: list[list[Word]] = []
+    for word in words:
+        last = runs[-1][-1] if runs else None
+        pause = word.start - last.end if last and last.end and word.start else 0
+        if not last or last.text.endswith(STOPS) or last.speaker != word.speaker or pause > _PAUSE_SECONDS:
+            runs.append([])
+        runs[-1].append(word)
+    return Transcript(tuple(Segment(run[0].start, run[-1].end, tuple(run)) for run in runs))

@@ -37,7 +37,7 @@ def render(transcripts: Mapping[str, Transcript] | Clips, format: str, model: st
         raise InputError(f"subtitles hold one recording, not {len(done)}; write a file for each")
     else:
         (clip,) = done.values()
-        yield (subtitles.srt if format == "srt" else subtitles.vtt)(clip.words) or "\n"
+        yield (subtitles.srt if format == "srt" else subtitles.vtt)(clip.timed_words) or "\n"
 
 
 def _one_field(name: str) -> str:

@@ -15,7 +15,7 @@ from earwitness.errors import InputError
 from earwitness.language import subwords
 from earwitness.language.arpa import write_arpa
 from earwitness.language.kneser_ney import train
-from earwitness.language.perplexity import Scorer
+from earwitness.language.perplexity import SentenceScorer
 from earwitness.transcripts.timed import Word
 
 ALPHABET = ["", " ", *"abcdefghijklmnopqrstuvwxyz"]
@@ -52,7 +52,9 @@ def test_a_wide_beam_finds_the_best_texts_and_their_exact_scores(seed, monkeypat
         text = " ".join("".join(alphabet[i] for i in labels).split())
         acoustic[text] = np.logaddexp(acoustic.get(text, -np.inf), -loss.item())
     model, texts = train([["ab", "a"], ["a", "b", "a"], ["bab"], ["ab", "a"]]), list(acoustic)
-    language = Scorer(model).log_probs([text.split() for text in texts], spell_unknown=True) * math.log(10)
+    language = SentenceScorer(model).log_probs(
+        [text.split() for text in texts], spell_unknown=True
+    ) * math.log(10)
     score = {
         t: acoustic[t] + z * p + len(t.split()) * math.log(q) for t, p in zip(texts, language, strict=True)
     }

@@ -11,7 +11,8 @@ from earwitness.errors import InputError
 from earwitness.pipelines.harvest import agreeing_runs, harvest
 from earwitness.pipelines.harvest_files import read_heard, read_tokens
 from earwitness.text.english import spoken
-from earwitness.transcripts.timed import Word
+from earwitness.transcripts.timed import Segment, Transcript, Word
+from earwitness.transcripts.writing import render
 
 VOCABULARY = [a + b + c for a in "bdgkmp" for b in "aeiou" for c in "lnrst"]
 
@@ -121,3 +122,12 @@ def test_the_texts_model_raises_the_yield_of_a_real_recogniser(run, root, tmp_pa
     )
     assert biased["words_kept"] > plain["words_kept"]
     assert all(each["text"] in text.read_text() for each in biased["cuts"])
+
+
+def test_subtitles_give_the_text_and_json_the_times(run, tmp_path):
+    heard, (audio, text, timed) = speech(6, 120), (tmp_path / n for n in ("a.wav", "a.srt", "a.json"))
+    soundfile.write(audio, np.zeros(int((heard[-1].end + 1) * 16000)), 16000)
+    for path in (text, timed):
+        path.write_text("".join(render({"a": Transcript((Segment(0, 60, tuple(heard)),))}, path.suffix[1:])))
+    found = json.loads(run("harvest", audio, text, "--ctm", timed, "-o", tmp_path / "out", "--json").stdout)
+    assert (found["words_written"], found["words_kept"]) == (120, 120)

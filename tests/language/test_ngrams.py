@@ -16,7 +16,7 @@ from earwitness.language.arpa import read_arpa, write_arpa
 from earwitness.language.kneser_ney import train
 from earwitness.language.lookup import advance, automaton
 from earwitness.language.ngrams import START
-from earwitness.language.perplexity import Scorer
+from earwitness.language.perplexity import SentenceScorer
 
 STORED = Path(__file__).parent / "stored"
 
@@ -53,7 +53,7 @@ def test_estimates_equal_the_textbook_formula():
     text, held_out = zipf(0, 900), [*zipf(1, 15), ["w0", "new", "w1"]]
     prob, padded = textbook(text, 3), [("<s>", *words, "</s>") for words in held_out]
     expected = [sum(math.log10(prob(s[max(0, i - 2) : i], s[i])) for i in range(1, len(s))) for s in padded]
-    assert Scorer(train(text, 3)).log_probs(held_out) == pytest.approx(expected, abs=1e-9)
+    assert SentenceScorer(train(text, 3)).log_probs(held_out) == pytest.approx(expected, abs=1e-9)
 
 
 MODELS = {
@@ -78,8 +78,8 @@ def test_every_context_sums_to_one_and_kenlm_scores_the_file_alike(name, tmp_pat
         assert sum(10 ** advance(lm, state, word)[0] for word in words) == pytest.approx(1, abs=1e-5)
     oracle = kenlm.Model(str(path))
     expected = [oracle.score(" ".join(words)) for words in text]
-    assert Scorer(model).log_probs(text) == pytest.approx(expected, abs=1e-4)
-    assert Scorer(trained).log_probs(text) == pytest.approx(expected, abs=1e-4)
+    assert SentenceScorer(model).log_probs(text) == pytest.approx(expected, abs=1e-4)
+    assert SentenceScorer(trained).log_probs(text) == pytest.approx(expected, abs=1e-4)
 
 
 def test_limits_keep_the_commonest():
@@ -93,7 +93,7 @@ def test_the_tuned_weight_beats_either_text_alone():
     general = zipf(0, 2000)
     own, held_out = ([["over", *words] for words in zipf(seed, 40)] for seed in (1, 2))
     tuned, *alone = (
-        Scorer(train(general, in_domain=own, weight=weight)).perplexity(held_out).perplexity
+        SentenceScorer(train(general, in_domain=own, weight=weight)).perplexity(held_out).perplexity
         for weight in (None, 0, 1)
     )
     assert tuned < 0.95 * min(alone)
@@ -132,7 +132,7 @@ ngram  2=     2
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_reads_other_programs_files(tmp_path, encoding, end):
     (path := tmp_path / "m.arpa").write_text(FOREIGN, encoding, newline=end)
-    scores = Scorer(read_arpa(path)).log_probs([["a", "b"], ["B", "A"], ["new"]])
+    scores = SentenceScorer(read_arpa(path)).log_probs([["a", "b"], ["B", "A"], ["new"]])
     assert scores == pytest.approx([-0.1 - 0.2 - 0.5, -0.25 - 0.7 - 0.3 - 0.5 - 0.5, -0.25 - 0.7 - 0.5])
 
 
@@ -180,13 +180,21 @@ def test_sub_words_are_marked_reversibly_and_score_as_in_kenlm(marking, expected
     text.append(["never", "seen", "漢字"])
     split = list(map(subwords.Splitter(model.settings).sentence, text))
     assert [subwords.join(tokens, marking) for tokens in split] == text
-    assert Scorer(model).log_probs(text) == pytest.approx(
+    assert SentenceScorer(model).log_probs(text) == pytest.approx(
         [oracle.score(" ".join(s)) for s in split], abs=1e-3
     )
-    assert Scorer(model).perplexity(text[40:]).oov == 3
+    assert SentenceScorer(model).perplexity(text[40:]).oov == 3
 
 
 def test_a_stored_sub_word_model_still_opens():
     model = read_arpa(STORED / "subwords.arpa")
     assert subwords.Splitter(model.settings).sentence(["lowest"]) == ["low+", "+est"]
-    assert np.isfinite(Scorer(model).log_probs([["lowest"]])).all()
+    assert np.isfinite(SentenceScorer(model).log_probs([["lowest"]])).all()
+
+
+def test_of_a_repeated_end_or_unknown_word_the_last_entry_counts(tmp_path):
+    unigrams = "-1 <unk>\n-2 <UNK>\n0 <s> -0.5\n0 </s> -0.5\n-0.25 </s>\n-0.5 a\n"
+    (path := tmp_path / "m.arpa").write_text(
+        f"\\data\\\nngram 1=6\nngram 2=1\n\\1-grams:\n{unigrams}\\2-grams:\n-0.125 <s> a\n\\end\\\n"
+    )
+    assert SentenceScorer(read_arpa(path)).log_probs([["a"], ["new"]]).tolist() == [-0.375, -2.75]

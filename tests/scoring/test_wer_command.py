@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from earwitness.scoring import evaluation, pairing
-from earwitness.transcripts.formats import read_ctm, read_kaldi
+from earwitness.transcripts.formats import read_kaldi
+from earwitness.transcripts.reading import read_transcript_file
+from earwitness.transcripts.timed import Word
 
 
 @pytest.fixture
@@ -120,7 +122,7 @@ def test_words_are_not_taken_for_ids(texts, files, figures):
         ("go { a / b now (u1)\n", "go (u1)\n", "ref.txt:1: a brace is never closed"),
         ('{"id": 1, "text": "a"}\n{"id": 2,\n', "1 a", "ref.txt:2: not valid JSON"),
         ('{"id": 1, "text": "a"}', '{"id": 1, "text": null}', "one.txt:1: no text"),
-        ('{"text": "a"}', '{"text": "a"}', "no id"),
+        ('{"text": "a"}\n' * 2, '{"text": "a"}\n' * 2, "no id"),
         ("f A s 2.0 1.0 a\n", "f A 1.0 0.1 a\n", "ends before"),
         ("f A s 1.0 2.0 a\n" * 2, "f A 1.0 0.1 a\n", "appears twice"),
         ("f A s 1.0 2.0 a\n", "f A nan 0.1 a\n", "not a time"),
@@ -213,7 +215,9 @@ def test_stm_and_ctm_score_as_in_sclite(files, figures):
             )
             stm += f"{channel} s{start % 3} {start}.0 {start + draw.randint(2, 5)}.0 {text}\n"
         for start in sorted(draw.sample(range(420), 110)):
-            ctm += f"{channel} {start / 4} {draw.choice([0.25, 0.5, 1])} {draw.choice('abc')}\n"
+            one, other = (f"{start / 4} {draw.choice([0.25, 0.5, 1])} {draw.choice('abc')}" for _ in "12")
+            choice = ["* * <ALT_BEGIN>", one, "* * <ALT>", draw.choice([other, "* * @"]), "* * <ALT_END>"]
+            ctm += "".join(f"{channel} {line}\n" for line in (choice if draw.random() < 0.2 else [one]))
     r, h = files(stm, ctm)
     command = ["sctk", "sclite", "-r", r, "stm", "-h", h, "ctm", "-o", "rsum", "stdout"]
     row = re.search(r"\| Sum .*", subprocess.run(command, capture_output=True, text=True).stdout)[0]
@@ -224,7 +228,7 @@ def test_stm_and_ctm_score_as_in_sclite(files, figures):
 def test_readers_for_other_commands(files):
     kaldi, ctm = files("b  two words \r\na\n", ";; note\nF A 1.5 0.25 Word 0.9\n")
     assert list(read_kaldi(kaldi).items()) == [("b", "two words"), ("a", "")]
-    assert read_ctm(ctm) == [("F", "A", 1.5, 0.25, "Word")]
+    assert read_transcript_file(ctm)["F"].words == [Word("Word", 1.5, 1.75, None, 0.9)]
 
 
 def test_the_page_keeps_text_as_text(files, run, refused, tmp_path):
@@ -242,10 +246,15 @@ def test_the_page_keeps_text_as_text(files, run, refused, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("csrnab", [1406, 131, 26, 12]), ("test.turkish", [14, 0, 7, 7])]
+    ("names", "expected"),
+    [
+        ("csrnab.ref csrnab.hyp", [1406, 131, 26, 12]),
+        ("test.turkish.ref test.turkish.hyp", [14, 0, 7, 7]),
+        ("lvc_ref.stm lvc_hyp.ctm", [1779, 540, 171, 226]),
+    ],
 )
-def test_sclites_own_files(shared, figures, name, expected):
-    paths = (shared / "data/sctk" / f"{name}.{side}" for side in ("ref", "hyp"))
+def test_sclites_own_files(shared, figures, names, expected):
+    paths = (shared / "data/sctk" / name for name in names.split())
     assert counts(figures(*paths, "--costs", "sclite")["systems"][0]) == expected
 
 

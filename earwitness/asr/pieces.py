@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+
+from earwitness.audio.detection import find_speech, frame_levels
 
 RATE = 16_000  # Hz
 LONGEST = 30 * RATE
@@ -12,10 +13,7 @@ CONTEXT = RATE  # heard on each side of a cut
 _CUT_BETWEEN = 14 * RATE, 26 * RATE
 _FRAME = RATE // 100
 _PAUSE_FRAMES = 31
-_SMOOTHED_FRAMES = 10
-_STEADY_DB = 7  # noise changes a band's share by 3 to 6 dB; speech in noise as loud as itself, by 9 or more
-_WORD_FRAMES = 40  # a shorter sound may be one vowel, so it need change less
-_FAINT_DB = 25
+_BLUR = 0.04  # seconds by which the times of speech are too wide
 _BLOCK, _LONG_SILENCE = RATE // 2, 4  # samples; blocks
 
 
@@ -43,51 +41,17 @@ def pieces(blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
     yield Piece(held, offset, slice(start, len(held)))
 
 
-def _powers(samples: np.ndarray) -> np.ndarray:
-    """Of each 10 ms. Differencing takes out offsets and rumble."""
-    return np.diff(samples[: len(samples) // _FRAME * _FRAME].astype(float).reshape(-1, _FRAME)).var(axis=1)
-
-
 def _pause(samples: np.ndarray) -> int:
     """The middle of the quietest stretch. One this long is not the closure of a stop."""
-    loudness = np.convolve(np.sqrt(_powers(samples)), np.hanning(_PAUSE_FRAMES), "valid")
-    return (int(loudness.argmin()) + _PAUSE_FRAMES // 2) * _FRAME
-
-
-def is_steady(samples: np.ndarray) -> bool:
-    """Whether the spectrum keeps one shape, as in silence, hiss and hum. That of speech changes."""
-    if len(samples) < (_SMOOTHED_FRAMES + 2) * _FRAME:
-        return True
-    frames = sliding_window_view(np.diff(samples), 2 * _FRAME)[::_FRAME] * np.hanning(2 * _FRAME)
-    powers = np.abs(np.fft.rfft(frames)[:, 2:82]) ** 2  # every 50 Hz, from 100 to 4,100
-    bands = powers.reshape(-1, 8, 10).sum(axis=2)
-    bands = sliding_window_view(bands, _SMOOTHED_FRAMES, axis=0).sum(axis=2)
-    totals = bands.sum(axis=1)
-    heard = totals > 1e-6 * totals.max()  # digital silence has no shape
-    if not heard.any():
-        return True
-    shapes = 10 * np.log10(bands[heard] / totals[heard, None] + 1e-5)
-    change = np.ptp(shapes - shapes.mean(axis=1, keepdims=True), axis=0).max()
-    return bool(change < _STEADY_DB * min(1, len(shapes) / _WORD_FRAMES))
+    loudness = np.convolve(
+        np.exp(frame_levels(np.diff(samples), RATE) / 2), np.hanning(_PAUSE_FRAMES), "valid"
+    )
+    return (int(loudness.argmin()) + _PAUSE_FRAMES // 2 + 1) * _FRAME
 
 
 def stretches(samples: np.ndarray) -> list[slice]:
-    """The parts of a piece that are left when long silences are cut down to half a second beside sound."""
-    blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
-    powers = np.array([np.diff(block, prepend=block[0]).var() for block in blocks])
-    heard = [power >= powers.max() / 100 or not is_steady(b) for b, power in zip(blocks, powers, strict=True)]
-    sounds = np.flatnonzero(heard)
-    runs = np.split(sounds, np.flatnonzero(np.diff(sounds) > _LONG_SILENCE) + 1)
-    return [slice(max(run[0] - 1, 0) * _BLOCK, (run[-1] + 2) * _BLOCK) for run in runs]
-
-
-def loud_part(samples: np.ndarray, start: int, stop: int) -> tuple[int, int]:
-    """A word's span of samples without the pauses around it, or scraps of its neighbours beyond them."""
-    start, stop = min(start, len(samples)), min(stop, len(samples))
-    if stop - start < _FRAME:
-        return start, stop
-    powers = _powers(samples[start:stop])
-    loud = np.flatnonzero(powers >= powers.max() / 10 ** (_FAINT_DB / 10))
-    runs = np.split(loud, np.flatnonzero(np.diff(loud) > _PAUSE_FRAMES // 2) + 1)
-    own = [run for run in runs if 2 * len(run) >= max(map(len, runs))]
-    return start + int(own[0][0]) * _FRAME, start + int(own[-1][-1] + 1) * _FRAME
+    """The parts of a piece that are left when long silences are cut down to half a second beside speech."""
+    times = np.array(find_speech(samples, RATE) or [(0, len(samples) / RATE)])
+    spans = (times + np.array([_BLUR, -_BLUR])) * RATE // _BLOCK
+    runs = np.split(spans.astype(int), np.flatnonzero(spans[1:, 0] - spans[:-1, 1] > _LONG_SILENCE) + 1)
+    return [slice(max(run[0, 0] - 1, 0) * _BLOCK, (run[-1, 1] + 2) * _BLOCK) for run in runs]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from earwitness.asr.decoding import Decoder, Search
-from earwitness.asr.pieces import RATE, Piece, is_steady, pieces
+from earwitness.asr.pieces import RATE, Piece, pieces
 from earwitness.asr.spellings import read_spellings
+from earwitness.audio.detection import find_speech
 from earwitness.audio.reading import stream_audio
 from earwitness.errors import InputError
 from earwitness.language.arpa import read_arpa
@@ -69,7 +70,7 @@ class Recogniser:
         from earwitness.asr.network import one_core
 
         model, option = self.load()
-        if is_steady(piece.samples[piece.own]):
+        if not find_speech(piece.samples[piece.own], RATE):
             return Segment(*piece.span)
         with one_core():
             return model.recognise(piece, option)

@@ -15,7 +15,8 @@ import torch
 from torch.nn.functional import gelu
 
 from earwitness.asr.network import attention_sums, load_network, loading
-from earwitness.asr.pieces import RATE, Piece, loud_part
+from earwitness.asr.pieces import RATE, Piece
+from earwitness.audio.detection import loud_part
 from earwitness.errors import InputError
 from earwitness.transcripts.timed import Segment, Word
 
@@ -156,7 +157,7 @@ class WhisperModel:
         starts = _starts(reading.attention(self._aligning, rows, frames))
         words = []
         for text, first_token, next_token in written:
-            span = loud_part(samples, starts[first_token] * HOP, starts[next_token] * HOP)
+            span = loud_part(samples, RATE, starts[first_token] * HOP, starts[next_token] * HOP)
             words.append(Word(text, piece.span[0] + span[0] / RATE, piece.span[0] + span[1] / RATE))
         return Segment(*piece.span, tuple(words))
 

@@ -1,11 +1,13 @@
 """Other rooms, speeds, channels and noise for a recording."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from earwitness.audio.reading import resample
+from earwitness.audio.blocks import Replay, trim
+from earwitness.audio.reading import resample_blocks
 
 NARROWBAND_HZ = (3400, 3800)  # a telephone line; audio resampled to 8 kHz
 PEAK = 0.999
@@ -63,26 +65,55 @@ def _power(samples: np.ndarray) -> float:
     return max(float(np.square(samples).sum()) / max(len(samples), 1), 1e-30)
 
 
-def change_speed(samples: np.ndarray, rate: int, speed: float) -> np.ndarray:
+def _measure(blocks: Iterable[np.ndarray]) -> tuple[int, float, float]:
+    """The count of samples, their power and their peak."""
+    count, energy, peak = 0, 1e-30, 0.0
+    for block in blocks:
+        count, energy = count + len(block), energy + _power(block) * len(block)
+        peak = max(peak, float(block.max(initial=0)), -float(block.min(initial=0)))
+    return count, energy / max(count, 1), peak
+
+
+def _filtered(blocks: Iterable[np.ndarray], response: np.ndarray) -> Iterator[np.ndarray]:
+    """`convolve` for a stream."""
+    tail = np.zeros(0, np.float32)
+    for block in filter(len, blocks):
+        whole = convolve(block, response)
+        whole[: len(tail)] += tail
+        tail = whole[len(block) :]
+        yield whole[: len(block)]
+    yield tail
+
+
+def _noisy(blocks: Iterable[np.ndarray], noise: np.ndarray) -> Iterator[np.ndarray]:
+    """The noise repeats for as long as the blocks last."""
+    for block in blocks:
+        yield block + (noise[: len(block)] if len(block) <= len(noise) else np.resize(noise, len(block)))
+        noise = np.roll(noise, -len(block))
+
+
+def change_speed(audio: Replay, rate: int, speed: float) -> Replay:
     """As a tape does, so pitch changes too."""
-    return resample(samples, rate * speed, rate)
+    return Replay(lambda: resample_blocks(audio, rate * speed, rate))
 
 
-def degrade(samples: np.ndarray, rate: int, condition: Condition, rng: np.random.Generator) -> np.ndarray:
+def degrade(audio: Replay, rate: int, condition: Condition, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """A copy as loud as the original, or quieter if it would clip, and with the same timing."""
-    copy, response = samples, condition.room
+    count, power, _ = _measure(audio)
+    copy, response = audio, condition.room
     delay = 0 if response is None else int(np.abs(response).argmax())  # of the direct sound
     if condition.cutoff:
         taps = low_pass(condition.cutoff, rate)
         response, delay = taps if response is None else convolve(response, taps), delay + len(taps) // 2
     if response is not None:
-        copy = convolve(copy, response)[delay : delay + len(copy)]
-    power = _power(samples)
-    copy = copy * (power / _power(copy)) ** 0.5
+        copy = Replay(lambda: trim(_filtered(audio, response), delay, delay + count))
+    _, own, peak = _measure(copy)
     if condition.snr is not None:
         bank = _noise(condition.cutoff, rate)
-        noise = bank[rng.integers(len(bank) // 2) :]
-        noise = noise[: len(copy)] if len(copy) <= len(noise) else np.resize(noise, len(copy))
-        copy += noise * (power / _power(noise) / 10 ** (condition.snr / 10)) ** 0.5
-    peak = float(np.abs(copy).max(initial=0))
-    return copy * (PEAK / peak) if peak > PEAK else copy
+        noise = bank[rng.integers(len(bank) // 2) :][:count]
+        copy = Replay(
+            partial(_noisy, copy, noise * (own / _power(noise) / 10 ** (condition.snr / 10)) ** 0.5)
+        )
+        peak = _measure(copy)[2]
+    gain = min((power / own) ** 0.5, PEAK / (peak or 1))
+    return (block * gain for block in copy)

@@ -6,6 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from earwitness.audio.blocks import framewise
+from earwitness.audio.sources import Source
 from earwitness.workers import LOCAL
 
 FULL_SCALE = 32768  # features are of samples on the 16-bit scale
@@ -110,3 +112,11 @@ def mfcc(samples: np.ndarray, rate: int, recipe: Recipe = COURSE) -> np.ndarray:
 
     parts = LOCAL.map(compute, range(0, count, _PART))
     return np.concatenate([block for part in parts for block in part], dtype=np.float32)
+
+
+def read_mfcc(source: Source, rate: int) -> np.ndarray:
+    """The course's MFCCs of a recording of any length, at `rate` Hz."""
+    from earwitness.audio.reading import stream_audio  # stored features need no decoder
+
+    blocks = stream_audio(source, rate)
+    return framewise(lambda part: mfcc(part, rate), blocks, *COURSE.frame_samples(rate), 2 * _PART - 2)

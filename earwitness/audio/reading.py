@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from earwitness.audio.blocks import BLOCK, Block, as_float
+from earwitness.audio.blocks import BLOCK, Block, Replay, as_float
 from earwitness.audio.containers import Part, find_parts, first_part
 from earwitness.audio.sources import Excerpt, Samples, Source, name_of
 from earwitness.errors import InputError
@@ -217,7 +217,7 @@ def resample(samples: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     return samples if rate == new_rate else _keep_silence(soxr.resample(samples, rate, new_rate))
 
 
-def open_audio(
+def _open(
     source: Source, rate: int | None = None, channel: int | None = None
 ) -> tuple[Iterator[np.ndarray], int]:
     """(blocks of uneven size, their rate): by default at the recording's own rate, and mixed down."""
@@ -231,12 +231,19 @@ def open_audio(
 
 def stream_audio(source: Source, rate: int) -> Iterator[np.ndarray]:
     """A recording of any length, mixed down, at `rate` Hz, in blocks of uneven size."""
-    yield from open_audio(source, rate)[0]
+    yield from _open(source, rate)[0]
+
+
+def replay_audio(source: Source) -> tuple[Replay, int]:
+    """A stream at the recording's own rate that can be read more than once, and that rate."""
+    blocks, rate = _open(source)
+    opened = [blocks]
+    return Replay(lambda: opened.pop() if opened else stream_audio(source, rate)), rate
 
 
 def read_audio(source: Source, rate: int | None = None, channel: int | None = None) -> tuple[np.ndarray, int]:
     """(samples, rate) of a whole recording: by default at its own rate, and mixed down."""
-    blocks, rate = open_audio(source, rate, channel)
+    blocks, rate = _open(source, rate, channel)
     held, count = [], 0
     for block in blocks:
         held.append(block)

@@ -16,6 +16,7 @@ from earwitness.outputs import Replaceable, atomic_write, forced, write_text
 
 JOB_FILE = ".earwitness-job.json"
 FORMAT_VERSION = 1
+_MOST_SAMPLES = (1 << 31) - 22
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,15 @@ def plan_job(folder: Path, settings: dict[str, object], inputs: Iterable[Path], 
     return Job(target, record, resumed)
 
 
-def write_audio(path: Path, samples: np.ndarray, rate: int) -> None:
-    """16-bit mono wav. Written by `wave`, since soundfile hides a full disk when it is given a stream."""
-    pcm = np.rint(samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+def write_audio(path: Path, samples: np.ndarray | Iterable[np.ndarray], rate: int) -> None:
+    """16-bit mono wav, of an array or a stream. soundfile would hide a full disk, so `wave` writes it."""
     with atomic_write(path) as stream, wave.open(stream, "wb") as sound:
-        sound.setparams((1, 2, rate, len(pcm), "NONE", ""))
-        sound.writeframes(pcm.tobytes())
+        sound.setparams((1, 2, rate, 0, "NONE", ""))
+        for block in [samples] if isinstance(samples, np.ndarray) else samples:
+            if sound.tell() + len(block) > _MOST_SAMPLES:
+                raise InputError(
+                    f"{path}: would pass the 4 GB that a wav can hold; cut the recording into parts"
+                )
+            sound.writeframesraw(
+                np.rint(block * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes()
+            )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earwitness.audio.endpoints import DECIBEL, SILENCE, frame_levels, speech_frames
+from earwitness.audio.detection import DECIBEL, SILENCE, are_silent, frame_levels, speech_frames
 from earwitness.audio.features import Recipe, mfcc
 from earwitness.audio.reading import read_audio, resample
 from earwitness.corpus.layout import is_audio
@@ -17,8 +17,6 @@ from earwitness.files import list_folder
 MIN_SECONDS, MAX_SECONDS = 0.03, 30
 Clip = tuple[np.ndarray, int]  # samples, and their rate
 _RECIPE = Recipe(hamming=True)
-# A silent clip is inaudible, or else faint with a peak that is near its mean level.
-_INAUDIBLE, _FAINT, _FLAT = -130 * DECIBEL, -50 * DECIBEL, 3 * DECIBEL
 # Opening a small file is many tiny calls. Threads that do so at once spend longer trading the GIL.
 _READING = threading.Lock()
 
@@ -66,13 +64,11 @@ def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object]) -> Analys
     time = np.arange(counts.max())[:, None]
     frames, inside = starts + np.minimum(time, counts - 1), time < counts
     cepstra, levels = mfcc(joined, rate, _RECIPE)[frames], frame_levels(joined, rate)[frames]
-    peak = levels.max(axis=0)
-    silent = (peak < _INAUDIBLE) | (peak < _FAINT) & (peak - levels.mean(axis=0, where=inside) < _FLAT)
-    if silent.any():
-        raise InputError(f"{names[silent.argmax()]}: is silent; record it again or remove it")
+    if (silent := are_silent(levels, inside)).any():
+        raise InputError(f"{names[int(silent.argmax())]}: is silent; record it again or remove it")
     # Vowels stand out of hiss in the plain level; fricatives stand out in the pre-emphasised one.
     plain, emphasised = (speech_frames(np.where(inside, each, SILENCE)) for each in (levels, cepstra[..., 0]))
-    cepstra[..., 0] = np.maximum(levels - peak, -60 * DECIBEL)
+    cepstra[..., 0] = np.maximum(levels - levels.max(axis=0), -60 * DECIBEL)
     return Analysis(cepstra, plain | emphasised)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from earwitness.archive import save_array
 from earwitness.audio.deltas import with_deltas
-from earwitness.audio.endpoints import endpoints
+from earwitness.audio.detection import endpoints
 from earwitness.audio.reading import audio_info
 from earwitness.files import natural_key
 from earwitness.isolated import vectors

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.audio.augment import NARROWBAND_HZ, Condition, change_speed, degrade, simulate_room
-from earwitness.audio.reading import audio_info, read_audio
-from earwitness.corpus.layout import COPY_MARK, Utterance, load_corpus
+from earwitness.audio.reading import audio_info, read_audio, replay_audio
+from earwitness.audio.sources import Excerpt, file_of
+from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance, as_index, is_audio, load_corpus
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
 from earwitness.corpus.writing import Job, plan_job, write_audio
 from earwitness.errors import InputError, note
@@ -66,21 +67,43 @@ def _copies(plan: Plan, utterance: Utterance) -> Iterator[_Copy]:
             yield _Copy(f"{utterance.index}{COPY_MARK}{number}", speed, reverb, bool(narrowband))
 
 
-def _carry(job: Job, path: Path | None, folder: Path) -> None:
-    if path and job.lacks(folder / path.name):
-        with path.open("rb") as source, atomic_write(folder / path.name) as target:
-            shutil.copyfileobj(source, target)
+def _carry(job: Job, path: Path, target: Path) -> None:
+    if job.lacks(target):
+        with path.open("rb") as source, atomic_write(target) as stream:
+            shutil.copyfileobj(source, stream)
+
+
+def _carry_original(job: Job, utterance: Utterance) -> None:
+    """Under a name that gives its index, which in a Kaldi folder a file's own need not."""
+    folder, audio = job.folder / utterance.speaker, utterance.audio
+    if isinstance(audio, Excerpt):
+        if job.lacks(target := folder / f"{utterance.index}.wav"):
+            write_audio(target, *replay_audio(audio))
+    elif audio:
+        name = audio.stem if as_index(audio.stem) == utterance.index else utterance.index
+        _carry(job, audio, folder / f"{name}{audio.suffix if is_audio(audio) else '.wav'}")
+    if utterance.features:
+        _carry(job, utterance.features, folder / utterance.features.name)
+
+
+def _carry_systems(job: Job, speaker: Speaker) -> None:
+    """No recogniser has heard the copies, so they get no lines."""
+    folder = job.folder / speaker.name
+    for system, path in speaker.systems.items():
+        if path.name.lower().startswith("transcripts."):
+            _carry(job, path, folder / path.name)
+        elif job.lacks(target := transcripts_path(folder, system)):
+            write_transcripts(target, read_transcripts(speaker, system).items())
 
 
 def _write(plan: Plan, job: Job, utterance: Utterance) -> None:
     folder = job.folder / utterance.speaker
-    _carry(job, utterance.audio, folder)
-    _carry(job, utterance.features, folder)
+    _carry_original(job, utterance)
     missing = [copy for copy in _copies(plan, utterance) if job.lacks(folder / f"{copy.index}.wav")]
     if not (utterance.audio and missing):
         return
-    samples, rate = read_audio(utterance.audio)
-    paced = {speed: change_speed(samples, rate, speed) for speed in {copy.speed for copy in missing}}
+    audio, rate = replay_audio(utterance.audio)
+    paced = {speed: change_speed(audio, rate, speed) for speed in {copy.speed for copy in missing}}
     for copy in missing:
         rng, room = _rng(plan, utterance.speaker, copy.index), None
         if copy.reverb and plan.rooms:
@@ -112,16 +135,18 @@ def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL
     _check(source, utterances, plan)
     seconds = {u: audio_info(u.audio).seconds for u in utterances if u.audio}
     references = [read_transcripts(speaker) for speaker in speakers]
-    inputs = [source, *plan.rooms, *(utterance.audio or utterance.path for utterance in utterances)]
-    job = plan_job(out, {"command": "augment", **asdict(plan), "rooms": len(plan.rooms)}, inputs, references)
+    inputs = [source, *plan.rooms, *(file_of(u.audio or u.path) for u in utterances)]
+    spans = [(u.index, u.audio) for u in utterances if isinstance(u.audio, Excerpt)]
+    job = plan_job(
+        out, {"command": "augment", **asdict(plan), "rooms": len(plan.rooms)}, inputs, [*references, *spans]
+    )
     job.begin()
     for speaker in speakers:
         (job.folder / speaker.name).mkdir(exist_ok=True)
     list(workers.map(partial(_write, plan, job), utterances, "augmenting"))
     copies = {utterance: list(_copies(plan, utterance)) for utterance in seconds}
     for speaker, lines in zip(speakers, references, strict=True):
-        for path in speaker.systems.values():  # no recogniser has heard the copies, so they get no lines
-            _carry(job, path, job.folder / speaker.name)
+        _carry_systems(job, speaker)
         spoken = [u for u in speaker.utterances if u in copies and u.index in lines]
         lines |= {copy.index: lines[u.index] for u in spoken for copy in copies[u]}
         if speaker.reference and job.lacks(target := transcripts_path(job.folder / speaker.name)):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from earwitness.audio.deltas import with_deltas
-from earwitness.audio.endpoints import speech_frames
+from earwitness.audio.detection import speech_frames
 from earwitness.audio.features import COURSE
 from earwitness.gmm import em
 from earwitness.gmm.frames import Frames

@@ -3,17 +3,20 @@
 A row holds the level in each of FILTERS triangular filters, then PITCH, VOICING and SPOKEN.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from earwitness.audio import pitch
-from earwitness.audio.endpoints import DECIBEL, endpoints, speech_frames
+from earwitness.audio.blocks import Replay, framewise, trim
+from earwitness.audio.detection import DECIBEL, voice_frames
 from earwitness.audio.features import COURSE, LEAST_POWER, split_frames, triangles
 from earwitness.audio.pitch import RATE
-from earwitness.audio.reading import read_audio, resample
+from earwitness.audio.reading import replay_audio, resample_blocks
+from earwitness.audio.sources import Source, name_of
 from earwitness.errors import InputError
 
 LOWEST_RATE = 8000  # Hz
@@ -21,7 +24,6 @@ FILTERS = 48
 EDGES = np.geomspace(700 + 40, 700 + 7800, FILTERS + 2) - 700  # Hz: 40 to 7,800, evenly spaced in mels
 PITCH, VOICING, SPOKEN = range(FILTERS, FILTERS + 3)  # SPOKEN is 0 in a row that is only beside speech
 STEP, ZERO = 0.4 * DECIBEL, 165  # a level's unit, and the level of the recording's mean speech power
-LEAST_FRAMES = 8  # of speech; the shortest words have more
 
 _SIZE = 512  # samples in a frame
 _BLOCK = 512  # frames whose spectra fit the cache together
@@ -78,69 +80,56 @@ def _bank() -> np.ndarray:
 _BANK = _bank()
 
 
-def read_speech(path: str | Path, seconds: float | None = None) -> Speech:
-    """The speech in an audio file, played so that it lasts `seconds` if those are given."""
-    samples, rate = read_audio(path)
+def read_speech(source: Source, seconds: float | None = None) -> Speech:
+    """The speech in a recording of any length, played so that it lasts `seconds` if those are given."""
+    audio, rate = replay_audio(source)
     if seconds:
-        played = round(len(samples) / seconds)
+        played = round(sum(map(len, audio)) / seconds)
         rate = max(played, min(rate, LOWEST_RATE))  # slowing a copy must not get it refused
-        samples = resample(samples, played, rate)
-    try:
-        return analyse(samples, rate)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        audio = Replay(partial(resample_blocks, audio, played, rate))
+    if rate < LOWEST_RATE:
+        remedy = f"record at {LOWEST_RATE} Hz or more"
+        raise InputError(f"{name_of(source)}: {rate} Hz is too low to tell voices apart; {remedy}")
+    blocks = resample_blocks(_levelled(audio), rate, RATE)
+    measures = framewise(_measure, blocks, _SIZE, COURSE.frame_samples(RATE)[1], _BLOCK)
+    power, (pitches, voicing, loudness) = measures[:, :FILTERS], measures[:, FILTERS:].T
+    spoken = voice_frames(np.log(np.maximum(loudness, LEAST_POWER)), power[:, : NARROW.high], voicing)
+    if not spoken.any():
+        return _NOTHING
+    spectrum, rows = power.mean(axis=0, where=spoken[:, None]), []
+    kept = np.flatnonzero(np.convolve(spoken, np.ones(5), "same"))  # deltas reach two frames each way
+    for part in np.array_split(kept, 1 + len(kept) // (8 * _BLOCK)):
+        levels = np.log(power[part] / spectrum[: NARROW.high].mean() + 1e-20) / STEP + ZERO
+        columns = np.column_stack([levels, pitches[part], 255 * voicing[part], spoken[part]])
+        rows.append(np.rint(columns).clip(0, 255).astype(np.uint8))
+    return Speech(np.concatenate(rows), _band(spectrum, rate))
 
 
 def analyse(samples: np.ndarray, rate: int) -> Speech:
-    """The speech in mono samples. Neither their scale nor zeros at their ends change the result."""
-    if rate < LOWEST_RATE:
-        raise InputError(f"{rate} Hz is too low to tell voices apart; record at {LOWEST_RATE} Hz or more")
-    if samples.ndim != 1 or not np.isfinite(samples).all():
-        raise InputError(f"samples of shape {samples.shape} are not one channel of finite values; mix down")
-    sound = samples != 0
-    if not sound.any():
-        return _NOTHING
-    samples = samples[sound.argmax() : len(sound) - sound[::-1].argmax()].astype(np.float32)
-    samples /= max(samples.max(), -samples.min())
-    samples -= samples.mean()
-    power, pitches, voicing = _measure(resample(samples, rate, RATE))
-    spoken = _spoken(np.log(np.maximum(power[:, -1], LEAST_POWER)))
-    if spoken.sum() < LEAST_FRAMES or not _is_voice(power[spoken, : NARROW.high], voicing[spoken]):
-        return _NOTHING
-    spectrum = power[spoken, :FILTERS].mean(axis=0)
-    kept = np.convolve(spoken, np.ones(5), "same") > 0  # deltas reach two frames each way
-    levels = np.log(power[kept, :FILTERS] / spectrum[: NARROW.high].mean() + 1e-20) / STEP + ZERO
-    rows = np.column_stack([levels, pitches[kept], 255 * voicing[kept], spoken[kept]])
-    return Speech(np.rint(rows).clip(0, 255).astype(np.uint8), _band(spectrum, rate))
+    """The speech in mono samples."""
+    if samples.ndim != 1:
+        raise InputError(f"samples of shape {samples.shape} are not one channel; mix down")
+    return read_speech((samples, rate))
 
 
-def _measure(samples: np.ndarray) -> list[np.ndarray]:
-    """Each frame's filter powers, pitch and voicing."""
+def _levelled(audio: Replay) -> Iterator[np.ndarray]:
+    """The samples without the zeros at their ends, their offset or their scale, so that none matters."""
+    start, stop, at, peak, total = 0, 0, 0, 0.0, 0.0
+    for block in audio:
+        if (sound := block != 0).any():
+            start = start if stop else at + int(sound.argmax())
+            stop = at + len(sound) - int(sound[::-1].argmax())
+            peak, total = max(peak, float(block.max()), -float(block.min())), total + float(block.sum())
+        at += len(block)
+    return (block / peak - total / peak / (stop - start) for block in trim(audio, start, stop))
+
+
+def _measure(samples: np.ndarray) -> np.ndarray:
+    """Each frame's filter powers, pitch, voicing and loudness."""
     frames = split_frames(samples, _SIZE, COURSE.frame_samples(RATE)[1])
-    thinned, blocks = pitch.thin_frames(samples, len(frames), _SIZE), []
-    for start in range(0, len(frames), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        power = np.abs(np.fft.rfft(frames[block] * _WINDOW, norm="forward")) ** 2
-        blocks.append((power @ _BANK, *pitch.track(thinned[block])))
-    return [np.concatenate(column) for column in zip(*blocks, strict=True)]
-
-
-def _spoken(levels: np.ndarray) -> np.ndarray:
-    """Mask of speech. Faint ends go first: taken for the background, they would let the real one in."""
-    sound, spoken = endpoints(levels > levels.max() - 45 * DECIBEL), np.zeros(len(levels), bool)
-    spoken[sound] = speech_frames(levels[sound], margin=3)
-    return spoken
-
-
-def _is_voice(power: np.ndarray, voicing: np.ndarray) -> bool:
-    """Speech has harmonics (noise has none), a broad spectrum (unlike a beep), and changes (unlike hum)."""
-    spectrum = power.mean(axis=0)
-    harmonic = np.sort(voicing)[-max(3, len(voicing) // 20)] > 0.19
-    broad = (spectrum > 1e-3 * spectrum.max()).sum() > 16
-    runs = power[: len(power) // 4 * 4].reshape(-1, 4, len(spectrum)).mean(axis=1)  # of 40 ms
-    shapes = np.log(runs + 1e-3 * spectrum.mean() + 1e-30)
-    changing = (shapes - shapes.mean(axis=1, keepdims=True)).std(axis=0).mean() > 0.25
-    return bool(harmonic and broad and changing)
+    power = np.abs(np.fft.rfft(frames * _WINDOW, norm="forward")) ** 2 @ _BANK
+    pitches, voicing = pitch.track(pitch.thin_frames(samples, len(frames), _SIZE))
+    return np.column_stack([power[:, :-1], pitches.astype(np.float32), voicing, power[:, -1]])
 
 
 def _band(spectrum: np.ndarray, rate: int) -> Band:

@@ -14,7 +14,7 @@ import torch
 
 from earwitness.asr import network
 from earwitness.asr.convolutions import speed_up
-from earwitness.asr.pieces import RATE, Piece, is_steady, pieces
+from earwitness.asr.pieces import RATE, Piece, pieces
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.audio.reading import read_audio, resample
 from earwitness.files import bundled
@@ -92,14 +92,6 @@ def test_silence_and_noise_have_no_text(model, run):
     assert run("transcribe", *(f"{name}.wav" for name in sounds), "--model", model).stdout.split() == list(
         sounds
     )
-
-
-def test_speech_in_noise_as_loud_as_itself_is_not_taken_for_silence():
-    word = clip("word")
-    noise = np.random.default_rng(0).normal(0, word.std(), 20 * RATE)
-    assert is_steady(noise)
-    noise[: len(word)] += word
-    assert not is_steady(noise)
 
 
 def test_whisper_hears_and_writes_what_transformers_does():

@@ -6,7 +6,9 @@ import pytest
 import soundfile
 from scipy import signal
 
-from earwitness.audio.augment import Condition, change_speed, convolve, degrade, simulate_room
+from earwitness.audio import augment
+from earwitness.audio.augment import Condition, convolve, simulate_room
+from earwitness.audio.blocks import Replay
 from earwitness.corpus.features import feature_reader
 from earwitness.corpus.layout import load_corpus
 from earwitness.corpus.transcripts import read_transcripts
@@ -16,6 +18,15 @@ from earwitness.speakers.holding import split_speaker
 rng = np.random.default_rng(0)
 NOISE = rng.normal(0, 0.05, 48000).astype(np.float32)
 TONE = (0.3 * np.sin(2 * np.pi * 1000 / 16000 * np.arange(48000))).astype(np.float32)
+
+
+def streamed(function):
+    return lambda samples, *args: np.concatenate(
+        list(function(Replay(lambda: np.array_split(samples, 7)), *args))
+    )
+
+
+change_speed, degrade = streamed(augment.change_speed), streamed(augment.degrade)
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 import python_speech_features
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter
 
 from earwitness.audio.deltas import deltas, with_deltas
-from earwitness.audio.endpoints import SILENCE, endpoints, frame_levels, speech_frames
+from earwitness.audio.detection import SILENCE, endpoints, find_speech, frame_levels, speech_frames
 from earwitness.audio.features import mfcc
+from earwitness.audio.reading import read_audio, resample
 
 RATE = 8000
 
@@ -88,3 +89,65 @@ def test_deltas_match_python_speech_features(count, reach):
     x = np.random.default_rng(count).normal(size=(count, 4))
     np.testing.assert_allclose(deltas(x, reach), python_speech_features.delta(x, reach), atol=1e-12)
     np.testing.assert_array_equal(with_deltas(x, 2), np.hstack([x, deltas(x), deltas(deltas(x))]))
+
+
+@pytest.fixture(scope="module")
+def word(root):
+    """`information`, from 0.05 s to 0.95 s at 16 kHz."""
+    return read_audio(root / "samples/asr/word.flac")[0]
+
+
+def planted(word, gains, hiss=1e-5):
+    """A word every three seconds, from the first second on."""
+    samples = np.random.default_rng(0).normal(0, hiss * word.std(), (3 * len(gains) + 1) * 16000)
+    for number, gain in enumerate(gains):
+        samples[(3 * number + 1) * 16000 :][: len(word)] += gain * word
+    return samples
+
+
+def are_the_words(times, numbers):
+    expected = [(3 * number + 1.05, 3 * number + 1.95) for number in numbers]
+    return len(times) == len(expected) and np.allclose(times, expected, atol=0.15)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 22050, 48000])
+@pytest.mark.parametrize("gain", [1e-4, 3e4])
+def test_times_include_a_speaker_30_db_quieter_at_any_rate_and_volume(word, rate, gain):
+    samples = resample(planted(word, [1, 0.03, 1, 0, 0.03]), 16000, rate)
+    assert are_the_words(find_speech(gain * samples, rate), [0, 1, 2, 4])
+
+
+def test_a_word_is_found_in_noise_as_loud_as_itself_and_on_a_telephone_line(word):
+    assert are_the_words(find_speech(planted(word, [0, 1, 0, 0, 0, 0], hiss=1), 16000), [1])
+    line = lfilter(*butter(6, (300, 3400), "bandpass", fs=16000), planted(word, [1, 0, 1], hiss=0.1))
+    assert are_the_words(find_speech(line + np.sin(314 / 16000 * np.arange(len(line))), 16000), [0, 2])
+
+
+def test_a_loud_bang_does_not_hide_quiet_speech(word):
+    samples = planted(word, [0, 1])
+    samples[:8000] = np.random.default_rng(0).normal(0, 1000 * word.std(), 8000)
+    assert are_the_words(find_speech(samples, 16000)[-1:], [1])
+
+
+def test_steady_sounds_have_no_times():
+    time = np.arange(20 * RATE) / RATE
+    hiss = np.random.default_rng(0).normal(size=len(time))
+    rumble = lfilter([1], [1, -0.99], hiss)
+    sounds = {
+        "nothing": time[:0],
+        "silence": 0 * time,
+        "hiss": hiss,
+        "buzz": np.sign(np.sin(377 * time)),
+        "tone": np.sin(6000 * time),
+        "a fan that starts": np.where(time > 9.03, rumble, hiss / 100),
+        "hiss that swells and fades": hiss * (1.2 + np.sin(6 * time)),
+        "a clock": hiss * np.where(time % 0.25 < 0.01, 1, 1e-3),
+    }
+    assert [name for name, samples in sounds.items() if find_speech(samples, RATE)] == []
+
+
+def test_times_in_real_speech(shared):
+    samples, rate = read_audio(shared / "cases/recordings/loud-then-quiet.flac")
+    quiet = [end - max(start, 10) for start, end in find_speech(samples, rate) if end > 10]
+    assert sum(quiet) > 4
+    assert all(find_speech(*read_audio(path)) for path in shared.glob("data/fsdd/[36]_*"))  # tightly cut

@@ -208,6 +208,26 @@ def test_a_playlist_opens_nothing_by_either_guard_alone(tmp_path, monkeypatch, t
         read_audio(tmp_path / name)
 
 
+def test_a_movie_cannot_borrow_another_files_samples(tmp_path):
+    secret = encode(tmp_path / "secret.mov", sweep(1))
+    data, target = (
+        bytearray(secret.read_bytes()),
+        os.fsencode(secret) + b"\0" * (len(os.fsencode(secret)) % 2),
+    )
+    alias = b"alis" + bytes(154) + b"\0\2" + len(target).to_bytes(2) + target + b"\xff\xff\0\0"
+    entry, index = data.rindex(b"url "), data.rindex(b"moov")
+    data[entry : entry + 8] = alias
+    for box in (b"moov", b"trak", b"mdia", b"minf", b"dinf", b"dref", b"alis"):
+        size = slice(data.index(box, index) - 4, data.index(box, index))
+        data[size] = (int.from_bytes(data[size]) + len(alias) - 8).to_bytes(4)
+    data[data.index(b"mdat") + 4 : index - 4] = bytes(index - 8 - data.index(b"mdat"))
+    (path := tmp_path / "a.mov").write_bytes(data)
+    with av.open(path, container_options={"enable_drefs": "1", "use_absolute_path": "1"}) as followed:
+        assert next(followed.decode(audio=0)).to_ndarray().any()
+    with pytest.raises(InputError):
+        read_audio(path)
+
+
 def test_a_name_is_never_an_address(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     encode(tmp_path / "b.aac", sweep(1))

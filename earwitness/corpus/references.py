@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from os.path import isfile
 from pathlib import Path
 
-from earwitness.corpus.layout import as_index, is_corpus, load_corpus, load_speaker
-from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError, note
 from earwitness.transcripts.inference import AmbiguousError, first_words
 from earwitness.transcripts.marks import clip_name, nfc
@@ -24,6 +22,9 @@ def _in_corpus(path: Path) -> bool:
 
 
 def _from_corpus(path: Path) -> dict[str, str]:
+    from earwitness.corpus.layout import is_corpus, load_corpus, load_speaker  # a fifth of a short run's time
+    from earwitness.corpus.transcripts import read_transcripts
+
     if is_corpus(path):
         speakers = load_corpus(path)
         return {s.clip_id(i): line.text for s in speakers for i, line in read_transcripts(s).items()}
@@ -32,6 +33,8 @@ def _from_corpus(path: Path) -> dict[str, str]:
 
 
 def _loose(name: str) -> str:
+    from earwitness.corpus.layout import as_index
+
     return as_index(clip_name(name))
 
 

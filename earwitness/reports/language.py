@@ -1,7 +1,6 @@
 """What `lm`, `lexicon` and `rescore` say of their results."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # `lexicon` needs no numpy
@@ -33,7 +32,7 @@ def lexicon_summary(entries: Sequence[tuple[str, Sequence[str]]]) -> str:
 
 def tuning_figures(tuning: "Tuning") -> dict[str, Any]:
     rates = {"wer_before": tuning.errors_before / tuning.words, "wer": tuning.errors / tuning.words}
-    return asdict(tuning) | rates
+    return vars(tuning) | rates
 
 
 def tuning_report(tuning: "Tuning") -> str:

@@ -11,19 +11,18 @@ from earwitness.transcripts.formats import FILE_ID, is_comment, is_header
 
 WHOLE_FORMATS = ("srt", "vtt", "nlp", "json", "ctm", "stm")  # these hold whole recordings
 _TIME = r"\s+-?\d+(?:\.\d*)?"
+# Patterns are compiled when first used. Each shape has a mark that its lines must hold, to spare most texts.
 _SHAPES = {
-    "ctm": re.compile(rf"\s*\S+\s+\S+(?=.*\d\.\d){_TIME * 2}\s+\S+(?:\s+\S+){{0,3}}\s*$|.*<ALT\w*>$").match,
-    "stm": re.compile(rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)").match,
-    "trn": re.compile(r"\([^\s()]+( -?\d+)?\)\s*$").search,
+    "ctm": (".", rf"\s*\S+\s+\S+(?=.*\d\.\d){_TIME * 2}\s+\S+(?:\s+\S+){{0,3}}\s*$|.*<ALT\w*>$"),
+    "stm": (".", rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)"),
+    "trn": (")", r".*\([^\s()]+( -?\d+)?\)\s*$"),
 }
-_OTHER_TABLE = re.compile(
-    r'\s*"?([\w./-]*\d[\w./-]*|[\w ./-]+\.(wav|flac|mp3))"?[,;|:][^\s\d]', re.ASCII
-).match
+_OTHER_TABLE = r'(?a)\s*"?([\w./-]*\d[\w./-]*|[\w ./-]+\.(wav|flac|mp3))"?[,;|:][^\s\d]'
 # It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30, 1995 or 21st.
-_ID = re.compile(
+_ID = (
     r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$|(1[5-9]|20)\d\d\W?$)[\w/.]\S*?(?<=[\d_])"
     r"|\S+\.(wav|flac|mp3|sph)$"
-).match
+)
 # No word looks like this, though some look like an id: Q3, COVID-19.
 _CODE = (
     r"(?i)\S*(\d[-_/]\d+[-_]\d|[a-z]\d+[-_]\w*\d|_\w*\d|\d_|[a-z-]0\d|\d[a-z]+\d\w{3}|\.(wav|flac|mp3|sph)$)"
@@ -32,6 +31,7 @@ _CODE = (
 _NAMES_TEXT = (
     r'(?i)(^|[\t,;|])[ "]*[a-z_ -]*(text|trans|sent|ref|hyp|pred|truth|target|asr)[a-z_ ]*"?([\t,;|]|$)'
 )
+_CUE = r"\d+:[\d:.,]+\s*-->\s*[\d:.,]+(\s+\w+:\S+)*"
 MANY = 20  # this many different first words, the same on both sides, are no accident
 
 
@@ -51,6 +51,15 @@ def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
     return sum(map(bool, map(test, texts))) / max(len(texts), 1)
 
 
+def _mostly(lines: Sequence[str], marks: str, pattern: str) -> bool:
+    """Whether most lines match, which they can only if the text holds one of the `marks`."""
+    return any(map("".join(lines).__contains__, marks)) and _share(re.compile(pattern).match, lines) > 0.5
+
+
+def _is_id(word: str) -> bool:
+    return not word.isalpha() and re.match(_ID, word) is not None
+
+
 def filled(head: Sequence[str]) -> list[str]:
     """The lines that have text. Only their ends matter, and a whole call can be one line."""
     lines = (line if len(line) < 600 else f"{line[:300]} {line[-300:]}" for line in head)
@@ -68,22 +77,16 @@ def unclear_ids(path: Path) -> AmbiguousError:
 def evident_format(path: Path, head: Sequence[str]) -> str | None:
     """A format that no text could be taken for."""
     suffix, lines = unzipped(path).suffix.lower()[1:], [line.strip() for line in head[:20] if line.strip()]
-    if (
-        lines
-        and lines[0][0] in "[{"
-        and (re.match(r'[\[{]\s*([{"]|$)|\{\s*\}$', lines[0]) or suffix == "json")
-    ):
+    first = lines[0] if lines else ""
+    if first.startswith(("[", "{")) and (suffix == "json" or re.match(r'[\[{]\s*([{"]|$)|\{\s*\}$', first)):
         return "jsonl" if suffix == "jsonl" or _is_manifest(lines) else "json"
     if suffix in (*WHOLE_FORMATS, "jsonl"):
         return suffix
-    if lines and lines[0].startswith("WEBVTT"):
+    if first.startswith("WEBVTT"):
         return "vtt"
-    if any(
-        "-->" in line and re.fullmatch(r"\d+:[\d:.,]+\s*-->\s*[\d:.,]+(\s+\w+:\S+)*", line)
-        for line in lines[:4]
-    ):
+    if any("-->" in line and re.fullmatch(_CUE, line) for line in lines[:4]):
         return "srt"
-    return "nlp" if lines and lines[0].startswith("token|") else None
+    return "nlp" if first.startswith("token|") else None
 
 
 def _is_manifest(lines: Sequence[str]) -> bool:
@@ -112,15 +115,11 @@ def marked_format(path: Path, head: Sequence[str], turns: bool) -> str | None:
     if turns:
         return None
     commas = suffix == "csv" and _share(lambda line: re.search(r"[,;|]", line), lines) > 0.9
-    if commas or _share(_OTHER_TABLE, lines) > 0.5:
+    if commas or _mostly(lines, ",;|:", _OTHER_TABLE):
         cause = f"{path}: looks like a CSV table, but no header names a column `text`"
         raise AmbiguousError(cause, "add one such as id,text, or give `format=lines` if it is all words")
-    found = next((name for name, test in _SHAPES.items() if _share(test, lines) > 0.5), None)
-    if (
-        found == "trn"
-        and len(lines) < 3
-        and not _share(lambda line: _ID(line.rpartition("(")[2][:-1]), lines)
-    ):
+    found = next((name for name, shape in _SHAPES.items() if _mostly(lines, *shape)), None)
+    if found == "trn" and len(lines) < 3 and not any(_is_id(line.rpartition("(")[2][:-1]) for line in lines):
         return None  # he left (quietly)
     if not found and tabbed:
         raise InputError(
@@ -145,11 +144,9 @@ def has_spaced_ids(lines: Sequence[str]) -> bool:
         return False
     names = [named[1] for line in lines if (named := re.match(FILE_ID, line))]
     spaces = max(len(name.split()) - 1 for name in names)
-    return (
-        len(names) == len(lines)
-        and spaces > 0
-        and (len(lines) > 1 or (spaces < 3 and bool(re.search(r"\d\.", names[0]))))
-    )
+    if len(lines) == 1:  # it may be a sentence about a file
+        return 0 < spaces < 3 and re.search(r"\d\.", names[0]) is not None
+    return spaces > 0 and len(names) == len(lines)
 
 
 def _patterned(firsts: Sequence[str]) -> bool:
@@ -189,36 +186,36 @@ def has_ids(path: Path, lines: Sequence[str], paired: bool = False) -> bool:
     numbered = _share(str.isdecimal, firsts)
     if min(numbered, _share(str.isdecimal, seconds)) > 0.5:  # spoken digits
         raise unclear_ids(path)
-    share = (
-        1
-        if unique and (_patterned(firsts) or (numbered == 1 and len(lines) >= MANY))
-        else _share(_ID, firsts)
-    )
-    if share >= 0.9 and len(lines) == 1:
-        return _lone_id(path, firsts[0], paired)
-    if share >= 0.9 or (tabbed and paired) or (unique and name_recordings(path, firsts)):
-        if not paired and len(lines) < MANY and not (tabbed or _listed(firsts)):
-            raise unclear_ids(path)
+    if unique and (_patterned(firsts) or (numbered == 1 and len(lines) >= MANY)):
         return True
-    if share > 0.5 or tabbed:
+    if (tabbed and paired) or (unique and name_recordings(path, firsts)):
+        return True
+    if (share := _share(_is_id, firsts)) >= 0.9:
+        if len(lines) == 1:
+            return _lone_id(path, firsts[0], paired)
+        if (paired and len(set(firsts)) > 1) or tabbed or _listed(firsts) or len(set(firsts)) >= MANY:
+            return True
+    if (share > 0.5 and len(set(firsts)) > 1) or tabbed:
         raise unclear_ids(path)
     return False
 
 
 def _listed(firsts: Sequence[str]) -> bool:
     """Whether a few first words are surely ids: no sentences start with 0, 1, 2 or with u1, u2."""
-    if all(map(str.isdecimal, firsts)) and (min(map(int, firsts)) < 2 or min(map(len, firsts)) > 4):
+    numbers = [
+        int(digits) for first in firsts if (digits := first.rstrip(".):")).isdecimal() and len(digits) < 9
+    ]
+    if len(numbers) == len(firsts) and min(numbers) < 2:
         return True
-    return not any(map(str.isdecimal, firsts)) or all(re.match(_CODE, first) for first in firsts)
+    lettered = shared_start(firsts)[:1].islower() and len(set(firsts)) > 1
+    return lettered or all(re.match(_CODE, first) for first in firsts)
 
 
 def _lone_id(path: Path, first: str, paired: bool) -> bool:
     if re.match(_CODE, first):
         return True
-    if re.fullmatch(
-        r"\d{1,4}[a-zA-Z]*\W?|\d+-[a-zA-Z-]+\W?|[A-Z]+-\d+\W?|.*[,:;]", first
-    ):  # 20 years, COVID-19 spread
-        return False
+    if re.fullmatch(r"\d{1,4}[a-zA-Z]*\W?|\d+-[a-zA-Z-]+\W?|[A-Z]+-\d+\W?|.*[,:;]", first):
+        return False  # 20 years, 5-star, COVID-19
     if not paired and not first[0].isupper():
         raise unclear_ids(path)
     return paired

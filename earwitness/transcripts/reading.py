@@ -1,7 +1,6 @@
 """The one way in for transcripts: any format, from a file, a gzipped one or stdin."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -16,11 +15,11 @@ from earwitness.transcripts.marks import clip_name, nfc
 from earwitness.transcripts.turns import Prefixes, find_prefixes
 
 if TYPE_CHECKING:  # the other formats' readers load when they are needed, since `wer` can take just 50 ms
-    from earwitness.transcripts.tables import Row
+    from earwitness.transcripts.tables import Table
     from earwitness.transcripts.timed import Transcript
 
 PLAIN = ("lines", "turns")
-_TABLES = ("jsonl", "csv", "tsv")
+TABLES = ("jsonl", "csv", "tsv")
 _HEAD_LINES = 300
 
 
@@ -67,93 +66,42 @@ class TranscriptFile:
         return self
 
     @cached_property
-    def _first_rows(self) -> "list[Row]":
-        rows: list[Row] = []
-        with suppress(InputError):  # the head may end inside a cell; a real fault comes again in reading
-            rows.extend(self._rows(self.head))
-        return rows or list(self._rows(self.head))
+    def table(self) -> "Table":
+        from earwitness.transcripts.tables import Table
 
-    @cached_property
-    def id_keys(self) -> list[str]:
-        """The fields of a table that could be its id. The first is used."""
-        if self.format not in _TABLES or not self._first_rows:
-            return []
-        from earwitness.transcripts.tables import id_keys
-
-        number, row = self._first_rows[0]
-        keys = id_keys(row)
-        if not keys and self.format == "jsonl":
-            raise InputError(f"{self.path}:{number}: no id; give one under id, key, audio_filepath or path")
-        first = next(iter(row))
-        values = [fields.get(first) for _, fields in self._first_rows]
-        if (
-            not keys
-            and first not in (self._text_key, *self._described)
-            and len(set(values)) == len(values)
-            and all(len(str(v).split()) < 4 for v in values)
-        ):
-            return [first]  # under a name of the user's own
-        return keys
+        return Table(self.path, self.format, self.head, self.hypothesis)
 
     @property
-    def _described(self) -> list[str]:
-        from earwitness.transcripts.tables import SPEAKER_KEYS, START_KEYS
-
-        return [*SPEAKER_KEYS, *START_KEYS]
-
-    @cached_property
-    def _text_key(self) -> str:
-        from earwitness.transcripts.tables import text_key
-
-        return text_key(self._first_rows, self.path, self.hypothesis)
-
-    @cached_property
     def is_timed(self) -> bool:
         """Whether its lines are cues or segments of whole recordings, and not utterances to pair."""
-        if self.format in ("csv", "tsv") and self._first_rows:
-            from earwitness.transcripts.tables import START_KEYS, first_key
-
-            ids = [row[key] for key in self.id_keys[:1] for _, row in self._first_rows]
-            return bool(first_key(self._first_rows[0][1], START_KEYS)) and (
-                not ids or len(set(ids)) < len(ids)
-            )
+        if self.format in TABLES:
+            return self.table.is_timed
         return self.format in WHOLE_FORMATS or (self.format == "turns" and self._found[0].times)
 
     @property
     def has_ids(self) -> bool:
+        if self.format in TABLES:
+            return bool(self.table.id_keys) or not self.table.first_rows
         if self.format == "json":
             return "" not in self._documents
-        return self.format in ("kaldi", "trn", "jsonl", "ctm", "stm") or bool(self.id_keys)
+        return self.format in ("kaldi", "trn", "ctm", "stm")
 
-    def _rows(self, lines: Iterable[str]) -> "Iterator[Row]":
-        from earwitness.transcripts import tables
-
-        if self.format == "jsonl":
-            return tables.json_rows(lines, self.path)
-        if not self.filled and not any(map(str.strip, self.head)):
-            return iter(())
-        header, wanted = tables.find_header(self.head, True), "token" if self.format == "nlp" else "text"
-        if not header or ("token" in header[2]) < (self.format == "nlp"):
-            raise InputError(f"{self.path}:1: no header names a column {wanted}; add one above the rows")
-        return tables.table_rows(lines, self.path, header)
-
-    def _utterances(self, lines: Iterable[str], rows: "Iterable[Row] | None" = None) -> Iterator[Record]:
+    def _utterances(self, lines: Iterable[str]) -> Iterator[Record]:
         if self.format == "kaldi":
             return formats.kaldi_records(lines, self.path, inference.has_spaced_ids(self.filled))
         if self.format == "trn":
             return formats.trn_records(lines, self.path)
-        from earwitness.transcripts import tables
-
-        key = self.id_keys[0] if self.id_keys else None
-        return tables.records(self._rows(lines) if rows is None else rows, self.path, key, self._text_key)
+        return self.table.records(self.table.first_rows if lines is self.head else self.table.rows(lines))
 
     @cached_property
     def first_records(self) -> list[Record]:
-        """As `records` starts, with speakers' names still in the texts."""
-        if self.is_timed or self.format in PLAIN:
-            return list(self.records()) if self.format in WHOLE_FORMATS + _TABLES else []
-        with notes():
-            return list(self._utterances(self.head, self._first_rows if self.format in _TABLES else None))
+        """As `records` starts, with speakers' names still in the texts. Plain text has none."""
+        if self.format in PLAIN:
+            return []
+        if self.is_timed:
+            return list(self.records())
+        with notes():  # they come again in reading
+            return list(self._utterances(self.head))
 
     @property
     def opening(self) -> list[str]:
@@ -165,8 +113,7 @@ class TranscriptFile:
     def _spoken(self, records: Iterator[Record], first: Sequence[Record]) -> Iterator[Record]:
         if not any(prefixes := find_prefixes([record[2] for record in first])[0]):
             return records
-        split = ((record, *prefixes.split(record[2])) for record in records)
-        return ((record[0], record[1], text, record[3]) for record, _, text in split)
+        return ((name, number, prefixes.speech(text), speaker) for name, number, text, speaker in records)
 
     @property
     def _prefixes(self) -> Prefixes:
@@ -176,10 +123,8 @@ class TranscriptFile:
         return prefixes._replace(every_name=(self._given == "turns" and not prefixes.dialogue) or bool(doubt))
 
     def lines(self) -> Iterable[str]:
-        """Each utterance's text, as it is written, with blank lines. An stm or ctm file's own lines."""
-        if self.format in (*PLAIN, "stm", "ctm"):
-            return map(self._prefixes.speech, self._lines) if self.format == "turns" else self._lines
-        return (record[2] for record in self.records())
+        """Its lines, blank ones included, less the times and names that `turns` start with."""
+        return map(self._prefixes.speech, self._lines) if self.format == "turns" else self._lines
 
     def records(self) -> Iterator[Record]:
         """Each utterance, or each recording of a timed format. NIST's alternatives stay in the text."""
@@ -202,10 +147,10 @@ class TranscriptFile:
         if self.format == "json":
             return services.read_json(self._lines, self.path)
         if self.format == "nlp":
-            return {"": documents.read_nlp(self._rows(self._lines), self.path)}
-        if self.format in _TABLES:
-            rows = list(self._rows(self._lines))
-            records = list(self._utterances((), rows))
+            return {"": documents.read_nlp(self.table.rows(self._lines), self.path)}
+        if self.format in TABLES:
+            rows = list(self.table.rows(self._lines))
+            records = list(self.table.records(rows))
             return documents.read_timed_table(rows, self._spoken(iter(records), records), self.path)
         return {"": cues.read_subtitles(self._lines, self.path)}
 
@@ -213,25 +158,19 @@ class TranscriptFile:
         """What was said, by id. A file without ids holds one recording, which has the file's name."""
         from earwitness.transcripts.timed import Transcript, segment_of
 
-        if self.format in ("stm", "ctm"):
-            found = self._read_documents(choices=False)
-        elif self.is_timed and self.format not in PLAIN:
-            found = self._documents
-        elif self.format in PLAIN:
+        if self.format in PLAIN:
             turns = map(self._prefixes.split, self._lines)
-            found = {
-                "": Transcript(tuple(segment_of(text, speaker=name) for name, text in turns if text.strip()))
-            }
+            parts = tuple(segment_of(text, speaker=name) for name, text in turns if text.strip())
+            return {self.stem: Transcript(parts)}
+        if self.is_timed:
+            found = self._read_documents(choices=False) if self.format in ("stm", "ctm") else self._documents
         else:
             records = list(self._chosen())
-            if self.has_ids:
-                formats.texts_by_id(records, self.path)  # no id may come twice
-            parts = [(name, segment_of(text, speaker=speaker)) for name, _, text, speaker in records]
-            found = (
-                {name: Transcript((part,)) for name, part in parts}
-                if self.has_ids
-                else {"": Transcript(tuple(part for _, part in parts))}
-            )
+            parts = tuple(segment_of(text, speaker=speaker) for _, _, text, speaker in records)
+            if not self.has_ids:
+                return {self.stem: Transcript(parts)}
+            names = formats.texts_by_id(records, self.path)
+            found = {name: Transcript((part,)) for name, part in zip(names, parts, strict=True)}
         return {nfc(name) or self.stem: transcript for name, transcript in found.items()}
 
     def _chosen(self) -> Iterator[Record]:

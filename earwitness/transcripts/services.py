@@ -168,25 +168,13 @@ def _google(whole: dict[str, Any], path: Path) -> dict[str, Transcript]:
     texts: list[str] = []
     pieces: list[Word] = []
     for result in results or ():
-        if result and not result.keys() & {
-            "alternatives",
-            "languageCode",
-            "language_code",
-            "resultEndTime",
-            "resultEndOffset",
-        }:
+        if result and not any(key.startswith(("alternatives", "language", "result")) for key in result):
             raise KeyError("alternatives")
         best = (result.get("alternatives") or [{}])[0]
         words, text = [_google_word(word, path) for word in best.get("words", ())], best.get("transcript", "")
         # With speakers told apart, a result lists again every word from the start of the recording.
-        if (
-            pieces
-            and words
-            and words[0].speaker
-            and words[0].start == pieces[0].start
-            and len(words) >= len(pieces)
-            and [w.text for w in words[: len(pieces)]] == [w.text for w in pieces]
-        ):
+        again = [(w.text, w.start) for w in words[: len(pieces)]] == [(w.text, w.start) for w in pieces]
+        if pieces and again and words[0].speaker:
             pieces = []
             if _letters(text) == _letters("".join(word.text for word in words)):
                 texts = []

@@ -10,7 +10,7 @@ from earwitness.files import STDIN
 from earwitness.transcripts import inference
 from earwitness.transcripts.inference import WHOLE_FORMATS, AmbiguousError, first_words
 from earwitness.transcripts.marks import clip_name
-from earwitness.transcripts.reading import TranscriptFile
+from earwitness.transcripts.reading import TABLES, TranscriptFile
 
 # Recognisers often add these at the start, and nobody names a recording so.
 _SLIPS = "a an the and but so or oh uh um ah er hmm mm well yes yeah no ok okay now i you we it is to in of"
@@ -35,24 +35,28 @@ def open_sides(paths: Sequence[Path], format: str | None = None, whole: bool = F
     for file in hypotheses:
         if file.open:
             _settle(file, reference, stems, whole)
-    if tables := [file for file in (reference, *hypotheses) if file.id_keys]:
-        shared = [key for key in tables[0].id_keys if all(key in file.id_keys for file in tables)]
-        for file in tables:
-            file.id_keys = shared or file.id_keys
+    tables = [file.table for file in (reference, *hypotheses) if file.format in TABLES and file.table.id_keys]
+    shared = [key for key in tables[0].id_keys if all(key in t.id_keys for t in tables)] if tables else []
+    for table in tables:
+        table.id_keys = shared or table.id_keys
     return [reference, *hypotheses]
 
 
 def _bare(text: str) -> list[str]:
-    return ["".join(filter(str.isalnum, word)) for word in text.lower().split()[:8]]
+    """The first few words, as any normaliser would leave them."""
+    words = ("".join(filter(str.isalnum, word)) for word in text.lower().split()[:20] if word[0] not in "[<")
+    return list(filter(None, words))[:8]
 
 
 def _is_keyed(file: TranscriptFile, other: TranscriptFile, stems: Sequence[str]) -> bool:
     """Whether a file's first words are the other side's ids, or a lone one is its recording's name."""
-    ids = {clip_name(record[0]) for record in other.first_records} if other.has_ids else set()
+    if not other.has_ids and len(file.filled) != 1:
+        return False
+    ids = {clip_name(record[0]) for record in other.first_records}
     firsts = list(map(clip_name, first_words(file.filled)))
     if len(firsts) != 1:
         return 2 * sum(map(ids.__contains__, firsts)) > len(firsts)
-    own, theirs = _bare(file.filled[0]), _bare(" ".join(other.opening[:8]))
+    own, theirs = _bare(file.filled[0]), _bare(" ".join(other.opening[:20]))
     gain = sum(map(eq, own[1:], theirs)) - sum(map(eq, own, theirs))  # from leaving that word out
     if firsts[0] in ids:
         return gain >= 0
@@ -79,12 +83,22 @@ def _check_extra_words(file: TranscriptFile, reference: TranscriptFile) -> None:
     """Refuse a hypothesis whose lines mostly have one more word in front, as `transcribe` writes ids."""
 
     def extra(said: str, line: str) -> bool:
-        opening, words = _bare(said)[0], _bare(line)
-        unlikely = words[0] not in _SLIPS.split() and line.split()[0][-1].isalnum()
-        return words[1:2] == [opening] != words[:1] and unlikely
+        theirs, own, first = _bare(said), _bare(line), line.split()[0]
+        if (
+            not (theirs and own)
+            or own[:1] == theirs[:1]
+            or first.lower() in _SLIPS.split()
+            or not first[-1].isalnum()
+        ):
+            return False
+        split = not theirs[0].isalpha() or theirs[0].startswith(own[0])  # "we are" for "we're"
+        return own[1:2] == theirs[:1] or (len(own) > 5 and own[2:6] == theirs[1:5] and not split)
 
     firsts = first_words(file.filled)
-    if len(set(firsts)) == len(firsts) < 2 * sum(map(extra, reference.opening, file.filled)):
+    if len(set(firsts)) < len(firsts):
+        return
+    said = reference.opening if len(firsts) > 1 else [" ".join(reference.opening[:20])]
+    if 2 * sum(map(extra, said, file.filled)) > len(firsts):
         remedy = f"give `format={reference.format},kaldi` if so, or else `format={reference.format},lines`"
         raise AmbiguousError(f"{file.path}: cannot tell whether {firsts[0][:40]!r} is an id", remedy)
 

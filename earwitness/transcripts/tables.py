@@ -7,6 +7,8 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from earwitness.transcripts.formats import HYPOTHESIS_KEY, REFERENCE_KEY, TEXT_K
 from earwitness.transcripts.marks import nfc, without_label
 
 Row = tuple[int, dict[str, Any]]  # line number, fields
+Cells = tuple[int, list[str]]
 
 ID_KEYS = (
     "id utt_id utterance_id utt key audio_filepath audio path file file_name filename wav_filename "
@@ -29,7 +32,7 @@ _ANY_TEXT = f"{TEXT_KEY}|{REFERENCE_KEY}|{HYPOTHESIS_KEY}"
 _TITLE_LINES = 5  # that may stand above a header
 
 
-def json_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
+def _json_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -63,56 +66,68 @@ def find_header(head: Sequence[str], expected: bool) -> tuple[int, str, list[str
     return None
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if cell[:1] == '"' and re.fullmatch(r'"([^"]|"")*+"', cell) else cell
-
-
-def table_rows(lines: Iterable[str], path: Path, header: tuple[int, str, list[str]]) -> Iterator[Row]:
-    above, delimiter, names = header
-    body = islice(lines, above + 1, None)
-    csv.field_size_limit(2**31 - 1)  # a whole call can be one cell
-    # Common Voice and Rev leave quotation marks bare, so with their delimiters a quote opens no cell.
-    bare = delimiter in "\t|"
-    reader = csv.reader(
-        (f"{line}\n" for line in body), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    rows = (list(map(_unquoted, line.split(delimiter))) for line in body) if bare else reader
-    number = above + 1
+def _quoted_rows(lines: Iterable[str], path: Path, above: int, delimiter: str) -> Iterator[Cells]:
+    ended = (f"{line}\n" for line in lines)
+    reader, number = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True), above + 1
     try:
-        for cells in rows:
-            first, number = number + 1, number + 1 if bare else above + 1 + reader.line_num
-            if any(map(str.strip, cells[len(names) :])):
-                if not re.fullmatch(_ANY_TEXT, names[-1]) or bare:
-                    raise InputError(
-                        f"{path}:{first}: more cells than the header has; quote the cell with {delimiter!r}"
-                    )
-                cells[len(names) - 1] = f"{delimiter} ".join(cells[len(names) - 1 :])
-            if len(cells) == 1 < len(names) and len(cells[0].split()) > 2:
-                raise InputError(f"{path}:{first}: has no {delimiter!r}; keep each row on one line")
-            cells = [cell.strip() for cell in cells]
-            repeated = (
-                len(cells) > 1
-                and cells[-1][:1].lower() == names[-1][:1]
-                and _names("\t".join(cells), "\t") == names
-            )
-            if any(cells) and not repeated:  # files joined with `cat` repeat their header
-                yield first, dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+        for cells in reader:
+            yield number, cells
+            number = above + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f'{path}:{number + 1}: bad quoting ({error}); write a quote in a cell as ""'
-        ) from error
+        raise InputError(f'{path}:{number}: bad quoting ({error}); write a quote in a cell as ""') from error
+
+
+def _loose_rows(lines: Iterable[str], above: int, delimiter: str, width: int) -> Iterator[Cells]:
+    """Common Voice and Rev leave quotation marks bare, so those quote a cell only if the row then fits."""
+
+    def cells(row: str) -> list[str]:
+        with suppress(csv.Error):
+            if (
+                '"' in row
+                and len(found := next(csv.reader([row], delimiter=delimiter, strict=True))) == width
+            ):
+                return found
+        return row.split(delimiter)
+
+    first, row = above, ""
+    for number, line in enumerate(lines, above + 1):
+        if row.count('"') % 2 and line.count(delimiter) < width - 1:
+            row += f"\n{line}"
+        else:
+            yield first, cells(row)
+            first, row = number, line
+    yield first, cells(row)
+
+
+def _table_rows(lines: Iterable[str], path: Path, header: tuple[int, str, list[str]]) -> Iterator[Row]:
+    above, delimiter, names = header
+    body, width, loose = islice(lines, above + 1, None), len(names), delimiter in "\t|"
+    csv.field_size_limit(2**31 - 1)  # a whole call can be one cell
+    rows = (
+        _loose_rows(body, above + 1, delimiter, width)
+        if loose
+        else _quoted_rows(body, path, above + 1, delimiter)
+    )
+    for number, cells in rows:
+        if any(map(str.strip, cells[width:])):
+            if loose or not re.fullmatch(_ANY_TEXT, names[-1]):
+                cause = "more cells than the header has"
+                raise InputError(f"{path}:{number}: {cause}; quote the cell that holds {delimiter!r}")
+            # The reader dropped any space after the delimiter, and only a figure such as 1,000 has none.
+            cells[width - 1] = re.sub(r"(?<=\d), (?=\d{3}\b)", ",", f"{delimiter} ".join(cells[width - 1 :]))
+        if len(cells) == 1 < width and len(cells[0].split()) > 2:
+            raise InputError(f"{path}:{number}: has no {delimiter!r}; keep each row on one line")
+        cells = [cell.strip() for cell in cells]
+        # Files joined with `cat` repeat their header.
+        if any(cells) and not (len(cells[-1]) == len(names[-1]) and _names("\t".join(cells), "\t") == names):
+            yield number, dict(zip(names, cells + [""] * (width - len(cells)), strict=False))
 
 
 def first_key(row: dict[str, Any], keys: Sequence[str]) -> str | None:
     return next((key for key in keys if key in row), None)
 
 
-def id_keys(row: dict[str, Any]) -> list[str]:
-    """The keys that could be a row's id, likeliest first."""
-    return [key for key in ID_KEYS if isinstance(row.get(key), str | int)]
-
-
-def text_key(head: Sequence[Row], path: Path, hypothesis: bool) -> str:
+def _text_key(head: Sequence[Row], path: Path, hypothesis: bool) -> str:
     """The key that names this side, or else the only plain one, or else the only one of the other side."""
     side, named = ("hypothesis", HYPOTHESIS_KEY) if hypothesis else ("reference", REFERENCE_KEY)
     keys = dict.fromkeys(key for _, entry in head for key in entry)
@@ -140,15 +155,65 @@ def _alike(first: Sequence[Any], second: Sequence[Any]) -> bool:
     return 3 * len(said & other) > max(len(said), len(other))
 
 
-def records(rows: Iterable[Row], path: Path, id_key: str | None, text_key: str) -> Iterator[Record]:
-    for number, entry in rows:
-        if not isinstance(text := entry.get(text_key), str):
-            raise InputError(f"{path}:{number}: no text; give a string under {text_key}")
-        if id_key and (not isinstance(entry.get(id_key), str | int) or entry[id_key] == ""):
-            raise InputError(f"{path}:{number}: no id; give a string or a whole number under {id_key}")
-        name = str(entry[id_key]) if id_key else ""
-        speaker = next((nfc(str(entry[k])) for k in _GROUP_KEYS if entry.get(k) not in (None, "")), None)
-        if id_key == "audio_filepath" and entry.get("offset") not in (None, ""):  # a cut of a recording
-            offset, speaker = parse_seconds(entry["offset"], f"{path}:{number}"), speaker or name
-            name += f"@{offset}" * (offset > 0)
-        yield name, number, without_label(text) if "/" in text else text, speaker
+class Table:
+    """Which of a file's fields are its id and its text, to judge by its first lines."""
+
+    def __init__(self, path: Path, format: str, head: Sequence[str], hypothesis: bool) -> None:
+        self.path, self.format, self._head, self._hypothesis = path, format, head, hypothesis
+        self.first_rows: list[Row] = []
+        try:
+            self.first_rows.extend(self.rows(head))
+        except InputError:
+            if not self.first_rows:  # or the head may end inside a cell; a real fault comes again in reading
+                raise
+        self.id_keys = self._id_keys() if self.first_rows and format != "nlp" else []  # the first is used
+
+    def rows(self, lines: Iterable[str]) -> Iterable[Row]:
+        if self.format == "jsonl":
+            return _json_rows(lines, self.path)
+        if not any(map(str.strip, self._head)):
+            return ()
+        header, wanted = find_header(self._head, True), "token" if self.format == "nlp" else "text"
+        if not header or (self.format == "nlp" and wanted not in header[2]):
+            raise InputError(f"{self.path}:1: no header names a column {wanted}; add one above the rows")
+        return _table_rows(lines, self.path, header)
+
+    def _id_keys(self) -> list[str]:
+        number, row = self.first_rows[0]
+        if keys := [key for key in ID_KEYS if isinstance(row.get(key), str | int)]:
+            return keys
+        if self.format == "jsonl":
+            raise InputError(f"{self.path}:{number}: no id; give one under id, key, audio_filepath or path")
+        first = next(iter(row))  # under a name of the user's own, if its cells are short and all differ
+        cells = [fields[first] for _, fields in self.first_rows]
+        known = first in SPEAKER_KEYS + START_KEYS or re.fullmatch(_ANY_TEXT, first)
+        names = len(set(cells)) == len(cells) and all(len(cell.split()) < 4 for cell in cells)
+        return [first] if names and not known else []
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether rows are timed parts of recordings, and have no ids of their own."""
+        if self.format == "jsonl" or not self.first_rows or not first_key(self.first_rows[0][1], START_KEYS):
+            return False
+        ids = [row[key] for key in self.id_keys[:1] for _, row in self.first_rows]
+        return not ids or len(set(ids)) < len(ids)
+
+    @cached_property
+    def text_key(self) -> str:
+        return _text_key(self.first_rows, self.path, self._hypothesis)
+
+    def records(self, rows: Iterable[Row]) -> Iterator[Record]:
+        id_key = self.id_keys[0] if self.id_keys else None
+        for number, entry in rows:
+            if not isinstance(text := entry.get(self.text_key), str):
+                raise InputError(f"{self.path}:{number}: no text; give a string under {self.text_key}")
+            if id_key and (not isinstance(entry.get(id_key), str | int) or entry[id_key] == ""):
+                raise InputError(
+                    f"{self.path}:{number}: no id; give a string or a whole number under {id_key}"
+                )
+            name = str(entry[id_key]) if id_key else ""
+            speaker = next((nfc(str(entry[k])) for k in _GROUP_KEYS if entry.get(k) not in (None, "")), None)
+            if id_key == "audio_filepath" and entry.get("offset") not in (None, ""):  # a cut of a recording
+                offset, speaker = parse_seconds(entry["offset"], f"{self.path}:{number}"), speaker or name
+                name += f"@{offset}" * (offset > 0)
+            yield name, number, without_label(text) if "/" in text else text, speaker

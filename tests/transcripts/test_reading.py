@@ -89,6 +89,7 @@ FILES = {
     "a.csv": 'File Name,Speaker,Transcript\n"clip 1.wav",ann,"Hello there,\nmy old friend"\n',
     "semicolons.csv": "Export\n\nstart;end;text\n00:01,5;00:03;my old friend\n00:00;00:01;hello there\n;;\n",
     "a.tsv": 'client_id\tpath\tsentence\tup_votes\nab12\tc.mp3\t"Hello there my old friend\t2\n',
+    "quoted.tsv": 'id\tspeaker\ttext\nspk1-001\tann\t"hello\tthere\nmy ""old"" friend"\n',
     "whisper.tsv": "start\tend\ttext\n0\t1000\thello there\n1000\t3000\tmy old friend\n",
     "manifest.json": json.dumps({"audio_filepath": "/a/b.wav", "duration": 3, "text": SAID}),
     "course.txt": f"0 LU/HE:SURVIVAL {SAID}\n",
@@ -166,6 +167,7 @@ def test_a_services_text_outranks_the_way_it_cuts_its_timed_words(write):
         "1995 was good.\n2020 was not.\nThen it rained.",
         "COVID-19 spread fast.",
         "Q3 was good.",
+        "COVID-19 spread.\nCOVID-19 faded.",
         "9:30 is early.\n10:15 is late.",
         "It was built (quietly)",
         "Well, text, and more.\nYes, sir.",
@@ -193,6 +195,7 @@ def test_subtitles_keep_numbers_and_colons_that_are_speech(write):
     [
         ("Ann: hello\nBob: there", "turns", "hello there"),
         ("u1 hello there", "kaldi", "hello there"),
+        ("3D films\n4K films", "lines", "three d films four k films"),
         ("5 cats\n12 dogs", "lines", "five cats twelve dogs"),
         ("ann\thello\nbob\tthere", "kaldi", "hello there"),
     ],
@@ -211,6 +214,8 @@ def test_our_own_id_is_never_a_word(write, refused):
     assert totals(reference, heard, format="lines") == (4, 1)
     assert totals(reference, write("slip.txt", "oh hello there my friend\n")) == (4, 1)
     assert totals(write("hello.txt", "hello there"), write("other.txt", "yellow there")) == (2, 1)
+    call = write("call.txt", f"agent: [noise]\ncaller: {SAID}\n")
+    assert "--format turns,kaldi" in refused("wer", call, write("x.txt", f"talk y{SAID}"), "--whole")
     write("talk.flac", "")
     assert totals(reference, heard) == (4, 0)
 
@@ -225,6 +230,7 @@ def test_ids_pair_however_they_are_written(write):
         write("d.txt", "clip 2.wav c\nclip 1.wav a b\n"),
     )
     assert totals(*spaced) == (3, 0)
+    assert totals(table, write("empty.csv", "path,text\n")) == (4, 4)
     assert match_references(["zoé_1", "x_2"], table) == {"zoé_1": "a b", "x_2": "c d"}
 
 

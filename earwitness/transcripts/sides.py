@@ -60,7 +60,9 @@ def _is_keyed(file: TranscriptFile, other: TranscriptFile, stems: Sequence[str])
     gain = sum(map(eq, own[1:], theirs)) - sum(map(eq, own, theirs))  # from leaving that word out
     if firsts[0] in ids:
         return gain >= 0
-    if named := gain > 0 and (firsts[0] in stems or inference.name_recordings(file.path, firsts)):
+    # A hypothesis may start so badly that nothing lines up either way.
+    unsaid = file.hypothesis and gain == 0 and len(own) > 1 and own[0] not in theirs
+    if named := (gain > 0 or unsaid) and (firsts[0] in stems or inference.name_recordings(file.path, firsts)):
         note(f"{file.path}: {firsts[0]!r} is read as the recording's id; `format=lines` makes it a word")
     return named
 

@@ -209,6 +209,7 @@ def test_what_is_ambiguous_is_refused_until_the_flag_is_given(text, flag, words,
 def test_our_own_id_is_never_a_word(write, refused):
     reference, line = write("said.txt", "hello there my friend\n"), "talk hello there my friend\n"
     assert totals(reference, write("talk.txt", line)) == (4, 0)
+    assert totals(reference, write("talk.txt", "talk a b c d\n")) == (4, 4)
     assert "--format lines,kaldi" in refused("wer", reference, heard := write("heard.txt", line))
     assert totals(reference, heard, format="lines,kaldi") == (4, 0)
     assert totals(reference, heard, format="lines") == (4, 1)

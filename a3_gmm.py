@@ -13,7 +13,7 @@ import numpy as np
 from earwitness.commands import cli, gmm
 from earwitness.corpus.layout import default_root
 from earwitness.speakers import handout
-from earwitness.workers import one_blas_thread, spread
+from earwitness.workers import on_one_blas_thread, spread
 
 dataDir = default_root()
 
@@ -127,7 +127,7 @@ def update(myTheta: theta, sums: np.ndarray) -> None:
     myTheta.Sigma = np.maximum(pxx / p - myTheta.mu**2, FLOOR)
 
 
-@one_blas_thread()
+@on_one_blas_thread
 def train(
     speaker: str,
     X: np.ndarray,
@@ -171,7 +171,7 @@ def likelihood(x: np.ndarray, myTheta: theta) -> float:
     return logLik(log_b_m_x(ALL, x, myTheta), myTheta)
 
 
-@one_blas_thread()
+@on_one_blas_thread
 def test(
     mfcc: np.ndarray,
     correctID: int,

@@ -16,12 +16,12 @@ import numpy as np
 
 from benchmarks.harness import ROOT, SHARED, Row, Timing, scratch, time_command, time_function
 from benchmarks.peers import asr_pipeline
-from earwitness.asr.clips import find_clips, read_references
 from earwitness.asr.decoding import Decoder, Search
 from earwitness.asr.network import one_core
 from earwitness.asr.pieces import RATE
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.audio.reading import audio_info, read_audio
+from earwitness.corpus.finding import find_clips, read_references
 from earwitness.files import bundled
 from earwitness.language.arpa import write_arpa
 from earwitness.language.cleaning import Cleaner

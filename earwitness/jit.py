@@ -1,12 +1,36 @@
 """`@kernel`: a function that numba compiles once, caches on disk, and runs without the GIL."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+
+@cache
+def _imports(path: Path) -> list[Path]:
+    """The package's files that a file imports at its top."""
+    lines = re.findall(r"^from (earwitness\S*) import (\(.*?\)|[^\n]*)", path.read_text("utf-8"), re.M | re.S)
+    modules = (f"{module}.{name}" for module, names in lines for name in ("", *re.findall(r"\w+", names)))
+    root = Path(__file__).parent.parent
+    return [
+        file for name in modules if (file := root.joinpath(*name.split(".")).with_suffix(".py")).is_file()
+    ]
+
+
+@cache
+def _stamp(path: Path) -> int:
+    """A checksum of a file and all that it imports, whose kernels and constants are compiled into its own."""
+    files = [path]
+    for file in files:
+        files += [other for other in _imports(file) if other not in files]
+    return crc32(b"".join(file.read_bytes() for file in files))
 
 
 class _QuickCache(FunctionCache):
@@ -15,6 +39,10 @@ class _QuickCache(FunctionCache):
     Compiled code needs only the memory runtime, unless it hashes strings, which no kernel may do.
     This leans on numba's internals, so pyproject.toml caps its version.
     """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))  # numba's is of one file
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)

@@ -3,8 +3,6 @@
 numba vectorises only innermost loops, and keeps their sums in memory. These values stay in
 registers. They are plain LLVM vectors, so each processor gets its own widest instructions.
 `+ - * /` work on them and fuse into multiply-adds. `load` and `store` check no bounds.
-
-numba's cache watches only a kernel's own file: after editing this one, delete `__pycache__`.
 """
 
 import operator

@@ -4,14 +4,16 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import cache, partial, wraps
+from logging import CRITICAL, getLogger
+from typing import Any, ParamSpec, TypeVar
 
 from earwitness.errors import InputError, import_extra, note, notes
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -105,6 +107,8 @@ class Workers:
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, int]]:
         distributed = import_extra("distributed", "cluster")
+        for name in ("distributed", "distributed.client", "asyncio"):  # they log a lost link as tracebacks
+            getLogger(name).setLevel(CRITICAL)
         try:
             client = distributed.Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -116,7 +120,23 @@ class Workers:
                 client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             except TimeoutError as error:
                 raise InputError(f"{self.scheduler}: the cluster has no workers; start one") from error
-            yield client.get_executor(pure=False), sum(client.nthreads().values())
+            try:
+                client.submit(cores, pure=False).result()
+            except (RuntimeError, ImportError, AttributeError) as error:
+                raise InputError(
+                    f"{self.scheduler}: the cluster cannot load Earwitness; install this version of it "
+                    "where the scheduler runs, and on every worker"
+                ) from error
+            try:
+                yield client.get_executor(pure=False), sum(client.nthreads().values())
+            except Exception as error:
+                lost = CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError
+                if client.status == "running" and not isinstance(error, lost):
+                    raise
+                raise InputError(
+                    f"{self.scheduler}: the scheduler stopped, or a task kept killing its workers "
+                    f"({type(error).__name__}); see their logs, and run this again"
+                ) from error
 
 
 def keep_pages() -> None:
@@ -150,6 +170,17 @@ def one_blas_thread() -> Iterator[None]:
     """BLAS's own threads would compete with ours, and its rounding depends on how many it has."""
     with nullcontext() if getattr(_thread, "in_task", False) else _blas().limit(limits=1):
         yield
+
+
+def on_one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`one_blas_thread` as a decorator, in a form that can be sent to a cluster."""
+
+    @wraps(function)
+    def limited(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with one_blas_thread():
+            return function(*args, **options)
+
+    return limited
 
 
 LOCAL = Workers()

@@ -103,3 +103,16 @@ def test_links_in_the_docs_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page, target)
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text("utf-8")) for path in ROOT.glob("earwitness/**/*.py"))
+    names = [node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+    assert sorted(names) == sorted(set(names))
+
+
+def test_only_commands_and_reports_name_flags_and_only_outputs_writes_files():
+    for path in ROOT.glob("earwitness/**/*.py"):
+        part, text = path.relative_to(ROOT).with_suffix("").parts[1], path.read_text("utf-8")
+        assert part in ("commands", "reports", "__main__") or not re.search(r"[ \"]--[a-z]", text), path
+        assert part == "outputs" or not re.search(r"\.write_(text|bytes)\(|open\(.*\"wt?\"", text), path

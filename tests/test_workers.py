@@ -1,14 +1,16 @@
+import importlib
 import os
 import shutil
 import signal
 import socket
+import threading
 import time
 from functools import partial
 
 import pytest
 
 import a3_gmm
-from earwitness.errors import InputError
+from earwitness.errors import InputError, note, notes
 from earwitness.workers import Workers
 
 
@@ -59,3 +61,31 @@ def test_an_unreachable_scheduler_is_one_line(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             list(Workers(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}").map(abs, [1]))
+
+
+def test_notes_reach_the_call_that_made_them_in_order(scheduler):
+    for workers in (Workers(1), Workers(3), Workers(scheduler=scheduler)):
+        with notes() as heard:
+            list(workers.map(note, list("abcdefgh")))
+            bystander = threading.Thread(target=note, args=["another call's"])
+            bystander.start()
+            bystander.join()
+        assert heard == list("abcdefgh")
+
+
+@pytest.mark.parametrize("command", [["a3_gmm.py", "--speakers", 3], ["train.py", "--epochs", 1]])
+def test_a_scripts_own_code_travels_to_the_cluster(python, run, scheduler, command):
+    local = run(*command[1:], main=importlib.import_module(command[0][:-3]).main)
+    assert python(*command, "--scheduler", scheduler).stdout == local.stdout != ""
+
+
+def test_a_scheduler_that_stops_is_one_line():
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "processes": False}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as own:
+        results = Workers(scheduler=own.scheduler_address).map(time.sleep, [0.05] * 100)
+        next(results)
+        own.sync(own.scheduler.close)
+        with pytest.raises(InputError, match="the scheduler stopped"):
+            list(results)

@@ -12,6 +12,7 @@ from earwitness.asr.pieces import RATE, Piece, pieces
 from earwitness.asr.spellings import read_spellings
 from earwitness.audio.detection import find_speech
 from earwitness.audio.reading import stream_audio
+from earwitness.audio.sources import Source
 from earwitness.errors import InputError
 from earwitness.language.arpa import read_arpa
 from earwitness.language.ngrams import NgramModel
@@ -36,14 +37,14 @@ class Recogniser:
     language: str | None = None  # for Whisper, which otherwise detects it
     float32: bool = False  # even where bfloat16 is faster
 
-    def transcribe(self, path: str | Path, workers: Workers = LOCAL) -> Transcript:
-        (result,) = self.transcribe_all([path], workers)
+    def transcribe(self, source: Source, workers: Workers = LOCAL) -> Transcript:
+        (result,) = self.transcribe_all([source], workers)
         if isinstance(result, Exception):
             raise result
         return result
 
     def transcribe_all(
-        self, paths: Iterable[str | Path], workers: Workers = LOCAL
+        self, paths: Iterable[Source], workers: Workers = LOCAL
     ) -> Iterator[Transcript | Failure]:
         """For each file in turn, its transcript or why it is unreadable. Pieces of files run in parallel."""
         segments = []
@@ -104,7 +105,7 @@ def _acoustic_model(kind: type, name: str, float32: bool) -> Any:
     return kind(name, float32)
 
 
-def _tasks(paths: Iterable[str | Path]) -> Iterator[tuple[Piece, bool] | Failure]:
+def _tasks(paths: Iterable[Source]) -> Iterator[tuple[Piece, bool] | Failure]:
     """Each piece, and whether it is its file's last."""
     for path in paths:
         try:

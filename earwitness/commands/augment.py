@@ -5,8 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.corpus.layout import find_recordings
+from earwitness.corpus.finding import audio_files
 from earwitness.pipelines.augmenting import Plan, augment_corpus
+from earwitness.reports import augmenting as report
 
 
 def _parser() -> cli.Parser:
@@ -40,15 +41,8 @@ def _parser() -> cli.Parser:
 
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse(argv)
-    rooms = tuple(room.audio for room in find_recordings(args.rooms) if room.audio)
+    rooms = tuple(room.absolute() for path in args.rooms for room in audio_files(path) or [path])
     speeds = tuple(dict.fromkeys(args.speeds))
     plan = Plan(speeds, not args.no_reverb, rooms, args.narrowband, args.snr, args.seed)
     done = augment_corpus(args.source, args.output, plan, cli.workers(args))
-    if args.json:
-        return cli.print_json(asdict(done))
-    print(f"{args.output} holds {done.originals} originals ({done.original_seconds / 3600:.3f} hours)")
-    print(f"and {done.copies} copies ({done.copy_seconds / 3600:.3f} hours):")
-    print(f"  speeds       {', '.join(f'{speed:g}' for speed in plan.speeds)}")
-    print(f"  reverberant  {done.reverberant}, in {len(rooms) or 'simulated'} rooms")
-    print(f"  narrowband   {done.narrowband}")
-    print(f"  noise        {'none' if plan.snr is None else f'white, at {plan.snr:g} dB SNR'}")
+    cli.show(args, asdict(done), report.text(done, plan, args.output))

@@ -140,6 +140,11 @@ def print_json(figures: Any) -> None:
     print(json.dumps(figures, indent=2, ensure_ascii=False, allow_nan=False))
 
 
+def show(args: argparse.Namespace, figures: Any, text: str) -> None:
+    """Print a report, or with --json its figures."""
+    print_json(figures) if args.json else print(text)
+
+
 def _with_flags(message: str) -> str:
     """The library's `format=kaldi` becomes --format kaldi."""
 
@@ -154,6 +159,11 @@ def describe(error: InputError | OSError) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
     return _with_flags(" ".join(line.strip() for line in str(error).splitlines()))
+
+
+def failed(error: InputError | OSError) -> None:
+    """Print one file's failure, in a job that goes on with the others."""
+    summary(f"error: {describe(error)}")
 
 
 def run(command: Callable[[], int | None]) -> None:

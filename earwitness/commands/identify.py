@@ -4,16 +4,15 @@ A clip in a folder is labelled by that folder's name. If some labels are enrolle
 answers are also evaluated, with the other folders as strangers.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from earwitness.commands import cli
-from earwitness.errors import InputError, note
-from earwitness.reports import identification as identify_report
+from earwitness.errors import InputError
+from earwitness.reports import identification as report
 from earwitness.speakers.evaluation import evaluate, trials
-from earwitness.speakers.folders import find_speakers, identify_files
+from earwitness.speakers.folders import find_queries, identify_files
 from earwitness.speakers.rejection import FALSE_ACCEPT_RANGE
 from earwitness.speakers.voices import Answer, Voices
 
@@ -41,58 +40,29 @@ def parser() -> cli.Parser:
     return flags
 
 
-def find_clips(arguments: Sequence[str]) -> Iterator[tuple[str, str | None]]:
-    """Each clip's path as the user would write it, and its label if it was found in a folder."""
-    for argument in arguments:
-        folder = Path(argument)
-        if not folder.is_dir():
-            yield argument, None
-            continue
-        for speaker in find_speakers(folder):
-            for path in (utterance.audio for utterance in speaker.utterances if utterance.audio):
-                yield str(folder / path.relative_to(folder.absolute())), speaker.name
-
-
-def entry(file: str, answer: Answer | InputError | OSError) -> dict[str, Any]:
-    """One item of the JSON list."""
-    if not isinstance(answer, Answer):
-        return {"file": file, "speaker": None, "ranking": [], "verdict": "unreadable", "threshold": None}
-    verdict = "identified" if answer.speaker else "unknown" if answer.ranking else "no speech"
-    found = {"speaker": answer.speaker, "ranking": answer.ranking}
-    return {"file": file, **found, "verdict": verdict, "threshold": answer.threshold}
-
-
-def line(item: dict[str, Any]) -> str:
-    ranking = ", ".join(f"{name} {score:.2f}" for name, score in item["ranking"])
-    return f"{item['file']}: {item['speaker'] or item['verdict']}" + f"  ({ranking})" * bool(ranking)
-
-
 def main(argv: Sequence[str]) -> int:
     args = parser().parse(argv)
-    files, labels = zip(*find_clips(args.clips), strict=True)
-    voices = Voices.load(args.voices)
-    labelled = None not in labels and not set(labels).isdisjoint(voices.names)
-    if (args.evaluate and None in labels) or (args.plot and not labelled):
+    queries, voices = list(find_queries(args.clips)), Voices.load(args.voices)
+    truths = {query.truth for query in queries}
+    labelled = None not in truths and not truths.isdisjoint(voices.names)
+    if (args.evaluate and None in truths) or (args.plot and not labelled):
         raise InputError("the clips' true speakers are not known; give only folders, named as at enrolment")
-    evaluated = args.evaluate or args.plot or (labelled and not args.json)
-    results = identify_files(voices, list(map(Path, files)), args.false_accept, args.k, cli.workers(args))
-    items, truths, answers, stored = [], [], [], len(voices.fitted)
-    for file, label, result in zip(files, labels, results, strict=True):
-        items.append(entry(file, result))
-        if not isinstance(result, Answer):
-            cli.summary(f"error: {cli.describe(result)}")
-        elif evaluated:
-            truths.append(label)
-            answers.append(result)
-    for band in list(voices.fitted)[stored:]:
-        note(f"some clips hold only {band}, so they were compared with the voices on that band")
-    if args.plot:
-        identify_report.plot(args.plot, trials(voices.names, truths, answers))
-    if args.json:
-        cli.print_json(asdict(evaluate(voices.names, truths, answers)) if args.evaluate else items)
-    else:
-        parts = [] if args.evaluate else ["\n".join(map(line, items))]
-        if evaluated:
-            parts.append(identify_report.text(evaluate(voices.names, truths, answers)))
-        print("\n\n".join(parts))
-    return cli.BAD_INPUT if any(item["verdict"] == "unreadable" for item in items) else 0
+    results = identify_files(voices, [q.audio for q in queries], args.false_accept, args.k, cli.workers(args))
+    answers: list[Answer | None] = []
+    for result in results:
+        if isinstance(result, Exception):
+            cli.failed(result)
+        answers.append(result if isinstance(result, Answer) else None)
+    items = [report.entry(query.shown, answer) for query, answer in zip(queries, answers, strict=True)]
+    figures: object = items
+    parts = [] if args.evaluate else ["\n".join(map(report.line, items))]
+    if args.evaluate or args.plot or (labelled and not args.json):
+        judged = [
+            (str(query.truth), answer) for query, answer in zip(queries, answers, strict=True) if answer
+        ]
+        if args.plot:
+            report.plot(args.plot, trials(voices.names, judged))
+        parts.append(report.text(evaluation := evaluate(voices.names, judged)))
+        figures = asdict(evaluation) if args.evaluate else items
+    cli.show(args, figures, "\n\n".join(parts))
+    return 0 if all(answers) else cli.BAD_INPUT

@@ -3,11 +3,13 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from earwitness.corpus.layout import COPY_MARK, Speaker
+from earwitness.audio.sources import Excerpt, Stored, file_of
+from earwitness.corpus.speakers import COPY_MARK, Speaker, Utterance
 from earwitness.errors import note
 
 
@@ -44,32 +46,34 @@ def find_duplicates(paths: Iterable[Path]) -> dict[Path, Path]:
     return originals
 
 
-def note_duplicates(originals: dict[Path, Path]) -> None:
+def note_duplicates(originals: Mapping[Any, Any]) -> None:
     for path, first in list(originals.items())[:5]:
         note(f"{path}: has the same bytes as {first}, so it is treated as a copy, and never tested")
     if len(originals) > 5:
-        note(f"{len(originals) - 5} more files are duplicates, and are treated likewise")
+        note(f"{len(originals) - 5} more recordings are duplicates, and are treated likewise")
 
 
 def mark_duplicates(speakers: Sequence[Speaker]) -> list[Speaker]:
     """The speakers, with `copy_of` set on each duplicate, in any folder, and on its augmented copies."""
-    owners = {path: u for s in speakers for u in s.utterances for path in (u.audio, u.features) if path}
+    utterances = sorted((u for s in speakers for u in s.utterances), key=lambda u: (u.is_copy, len(u.index)))
+    sources = [(u, source) for u in utterances for source in (u.audio, u.features) if source]
+    firsts = find_duplicates(file_of(source) for _, source in sources)
     links: dict[tuple[str, str], tuple[str, str]] = {}
+    seen: dict[object, tuple[Utterance, Stored]] = {}
+    named = {}
 
     def root(key: tuple[str, str]) -> tuple[str, str]:
         return root(links[key]) if key in links else key
 
-    named = {}
-    for path, first in find_duplicates(owners).items():
-        if (own := root(owners[path].origin)) != (other := root(owners[first].origin)):
-            links[own], named[path] = other, first
+    for utterance, source in sources:
+        file = firsts.get(file_of(source), file_of(source))
+        key = replace(source, path=file) if isinstance(source, Excerpt) else file
+        first, original = seen.setdefault(key, (utterance, source))
+        if (own := root(utterance.origin)) != (other := root(first.origin)):
+            links[own], named[source] = other, original
     note_duplicates(named)
-    return [
-        replace(
-            speaker,
-            utterances=tuple(
-                replace(u, copy_of=root(u.origin)) if u.origin in links else u for u in speaker.utterances
-            ),
-        )
-        for speaker in speakers
-    ]
+
+    def marked(utterance: Utterance) -> Utterance:
+        return replace(utterance, copy_of=root(utterance.origin)) if utterance.origin in links else utterance
+
+    return [replace(speaker, utterances=tuple(map(marked, speaker.utterances))) for speaker in speakers]

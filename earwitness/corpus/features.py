@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from earwitness.audio.features import COURSE, mfcc
+from earwitness.audio.sources import Stored
 from earwitness.corpus.arrays import map_features, read_features
 from earwitness.corpus.duplicates import mark_duplicates
-from earwitness.corpus.layout import Speaker, Utterance
+from earwitness.corpus.speakers import Speaker, Utterance
 from earwitness.errors import InputError, note
 
 COURSE_RATE = 16_000  # Hz
@@ -77,7 +77,7 @@ def feature_reader(speakers: Sequence[Speaker]) -> FeatureReader:
 
 
 def _commonest_width(stored: Sequence[Utterance]) -> int:
-    shapes = [map_features(utterance.path).shape for utterance in stored[:: 1 + len(stored) // 16]]
+    shapes = [map_features(u.features).shape for u in stored[:: 1 + len(stored) // 16] if u.features]
     # Widths agree and lengths vary, so the commonest size is the width, even in a transposed corpus.
     sizes = Counter(size for shape in shapes for size in shape[::-1] if 0 < size <= MAX_WIDTH)
     return max(
@@ -90,17 +90,17 @@ def storing_rate(utterances: Sequence[Utterance]) -> int:
     return _lowest(_rates([utterance for utterance in utterances if utterance.features] or utterances))
 
 
-def common_rate(paths: Sequence[Path]) -> int:
+def common_rate(paths: Sequence[Stored]) -> int:
     return _lowest({path: _rate(path) for path in paths})
 
 
-def _rate(path: Path) -> int:
+def _rate(path: Stored) -> int:
     from earwitness.audio.reading import audio_info
 
     return min(audio_info(path).rate, COURSE_RATE)
 
 
-def _rates(utterances: Sequence[Utterance]) -> dict[Path, int]:
+def _rates(utterances: Sequence[Utterance]) -> dict[Stored, int]:
     """Beside stored features, audio need not be readable."""
     rates = {}
     for utterance in utterances:
@@ -110,7 +110,7 @@ def _rates(utterances: Sequence[Utterance]) -> dict[Path, int]:
     return rates
 
 
-def _lowest(rates: Mapping[Path, int]) -> int:
+def _lowest(rates: Mapping[Stored, int]) -> int:
     """The course's rate, or the lowest below it: a band that only some files have would tell them apart."""
     rate = min(rates.values(), default=COURSE_RATE)
     if len(set(rates.values())) > 1:

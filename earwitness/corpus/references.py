@@ -33,7 +33,7 @@ def _from_corpus(path: Path) -> dict[str, str]:
 
 
 def _loose(name: str) -> str:
-    from earwitness.corpus.layout import as_index
+    from earwitness.corpus.speakers import as_index
 
     return as_index(clip_name(name))
 

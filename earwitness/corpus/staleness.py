@@ -3,7 +3,6 @@
 Dates alone cannot tell, since cloning and copying change them. So the audio is compared with the features.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,9 @@ import numpy as np
 
 from earwitness.audio.features import COURSE, count_frames, mfcc
 from earwitness.audio.reading import audio_info, read_audio
-from earwitness.audio.sources import Excerpt
+from earwitness.audio.sources import Excerpt, Stored, file_of
 from earwitness.corpus.arrays import is_ours, map_features
-from earwitness.corpus.layout import Utterance
+from earwitness.corpus.speakers import Utterance
 from earwitness.errors import InputError, note
 
 _TOLERANCE = 0.1  # rounding moves a coefficient by 0.002, and a change of volume by a tenth moves one by 0.2
@@ -26,20 +25,20 @@ _COPYING_SECONDS = 2  # files that changed within this time were copied together
 @dataclass(frozen=True)
 class _Pair:
     utterance: Utterance
-    audio: Path
+    audio: Stored
     stored: Path
     seconds: float
     frames: int
     matches: bool
 
 
-def _audio_lead(audio: Path, stored: Path) -> float:
+def _audio_lead(audio: Stored, stored: Path) -> float:
     """Seconds by which the audio changed after the features did. Moving a file changes only its ctime."""
-    ours, theirs = os.stat(audio), os.stat(stored)  # noqa: PTH116
+    ours, theirs = file_of(audio).stat(), stored.stat()
     return max(ours.st_mtime - theirs.st_mtime, ours.st_ctime - theirs.st_ctime)
 
 
-def _matches(audio: Path, seconds: float, frames: np.ndarray, rate: int, whole: bool) -> bool:
+def _matches(audio: Stored, seconds: float, frames: np.ndarray, rate: int, whole: bool) -> bool:
     """Whether these are the course's MFCCs of the audio: in length, and all through or in the middle."""
     expected = count_frames(round(seconds * rate), *COURSE.frame_samples(rate))
     if frames.shape[1] != COURSE.coefficients or abs(len(frames) - expected) > 1:
@@ -49,8 +48,9 @@ def _matches(audio: Path, seconds: float, frames: np.ndarray, rate: int, whole: 
         return np.allclose(fresh, frames[: len(fresh)], 0, _TOLERANCE)
     step = COURSE.frame_samples(rate)[1] / rate
     first = len(frames) // 8 * 4  # every 40 ms starts on a sample, at any usual rate
-    span = (first - _EDGE) * step, (first + _PROBE + 2 * _EDGE) * step
-    fresh = mfcc(*read_audio(Excerpt(audio, *span), rate))[_EDGE:][:_PROBE]
+    start = (first - _EDGE) * step + (audio.start if isinstance(audio, Excerpt) else 0)
+    probe = Excerpt(file_of(audio), start, start + (_PROBE + 3 * _EDGE) * step)
+    fresh = mfcc(*read_audio(probe, rate))[_EDGE:][:_PROBE]
     probed = len(fresh) == _PROBE and np.allclose(fresh, frames[first : first + _PROBE], 0, _TOLERANCE)
     return probed or _matches(audio, seconds, frames, rate, whole=True)
 
@@ -87,7 +87,7 @@ def _check_own(pairs: Sequence[_Pair]) -> None:
     if 0 < odd.sum() <= len(pairs) / 5:
         pair = pairs[odd.argmax()]
         raise InputError(
-            f"{pair.stored}: {pair.frames} frames do not fit the {pair.seconds:.1f} s of {pair.audio.name}, "
+            f"{pair.stored}: {pair.frames} frames do not fit the {pair.seconds:.1f} s of its recording, "
             "as the other files' do, so they are of other audio; compute them again"
         )
     if map_features(pairs[0].stored).shape[1] == COURSE.coefficients:
@@ -104,7 +104,7 @@ def find_stale(utterances: Sequence[Utterance], rate: int) -> set[Utterance]:
             _check_own(pairs)
             return set()
     for pair in stale[:5]:
-        note(f"{pair.stored}: not used, as it was made from other audio than {pair.audio.name}")
+        note(f"{pair.stored}: not used, as it was made from other audio than {file_of(pair.audio).name}")
     if len(stale) > 5:
         note(f"{len(stale) - 5} more feature files are not used, for the same reason")
     return {pair.utterance for pair in stale}

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from earwitness.corpus.layout import COPY_MARK, Speaker, as_index
+from earwitness.corpus.speakers import COPY_MARK, Row, Speaker, as_index
 from earwitness.errors import InputError, note
-from earwitness.files import AUDIO_SUFFIXES, read_lines
+from earwitness.files import read_lines
 from earwitness.outputs import write_text
+from earwitness.transcripts.marks import LABEL, without_audio_suffix
 
 CLASSES = {"T": 0, "LU": 1, "LD": 1}
-_LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(T|LU|LD)/[HE]+:?)")
 _NUMBER = re.compile(rf"[0-9]+({COPY_MARK}\S*)?")
 _CODE = re.compile(r"\S*[-_]\S*\d\w*|[A-Za-z]+\d+")  # a-000 or clip3, for a recording that is not here
 
@@ -28,8 +28,11 @@ class Line:
 
 
 def _index(field: str) -> str:
-    stem, dot, suffix = field.rpartition(".")
-    return as_index(stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else field)
+    return as_index(without_audio_suffix(field))
+
+
+def _rows(path: Path) -> list[Row]:
+    return [(number, fields) for number, line in enumerate(read_lines(path), 1) if (fields := line.split())]
 
 
 def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, Line]:
@@ -37,14 +40,14 @@ def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, L
     path = speaker.systems.get(system) if system else speaker.reference
     if path is None:
         return {}
-    recordings = {utterance.index for utterance in speaker.utterances}
+    recordings = speaker.ids or {utterance.index for utterance in speaker.utterances}
     lines: dict[str, Line] = {}
     titles, unlabelled = [], []
-    rows = [(number, fields) for number, raw in enumerate(read_lines(path), 1) if (fields := raw.split())]
+    rows = speaker.rows.get(path, []) if speaker.ids else _rows(path)
     coded = not any(_NUMBER.fullmatch(_index(fields[0])) for _, fields in rows)  # else S-1 is a title
     for number, fields in rows:
         index, where = _index(fields[0]), f"{path}:{number}"
-        labelled = len(fields) > 1 and _LABEL.fullmatch(fields[1]) is not None
+        labelled = len(fields) > 1 and LABEL.fullmatch(fields[1]) is not None
         if not (_NUMBER.fullmatch(index) or index in recordings or (coded and _CODE.fullmatch(index))):
             problem = (
                 f"{where}: {fields[0][:40]!r} is not an index; start with a number or a recording's name"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.corpus.features import FeatureReader
-from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance
+from earwitness.corpus.speakers import COPY_MARK, Speaker, Utterance
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError, note
 from earwitness.workers import LOCAL, Workers
@@ -34,9 +34,7 @@ class Example:
 def load_examples(speakers: Sequence[Speaker], audio: bool, systems: Sequence[str] = ()) -> list[Example]:
     """The labelled utterances that have audio, if asked, and whose speaker has all `systems`."""
     if not any(speaker.reference for speaker in speakers):
-        raise InputError(
-            f"{speakers[0].folder.parent}: no speaker has a transcripts.txt; labels are read there"
-        )
+        raise InputError(f"{speakers[0].root}: no speaker has a transcripts.txt; labels are read there")
     found = sorted({system for speaker in speakers for system in speaker.systems})
     for system in set(systems) - set(found):
         raise InputError(
@@ -44,7 +42,7 @@ def load_examples(speakers: Sequence[Speaker], audio: bool, systems: Sequence[st
         )
     notes: list[str] = []
     examples = [each for speaker in speakers for each in _speaker_examples(speaker, audio, systems, notes)]
-    root, classes = speakers[0].folder.parent, {example.lie for example in examples}
+    root, classes = speakers[0].root, {example.lie for example in examples}
     if not classes:
         raise InputError(
             f"{root}: no utterance can be used ({notes[0]}); lines read `0 T/H:INTERACTIVE text`"

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from earwitness.deception.examples import Example, Recordings
+from earwitness.corpus.duplicates import mark_duplicates
+from earwitness.corpus.features import FeatureReader, open_features
+from earwitness.corpus.speakers import Speaker
+from earwitness.deception.examples import REFERENCE, Example, Recordings, load_examples
 from earwitness.deception.metrics import Estimate, History, estimate
 from earwitness.deception.settings import Settings
-from earwitness.deception.splits import Split
+from earwitness.deception.splits import Protocol, Split
 from earwitness.deception.words import word_scores
+from earwitness.errors import import_extra
 from earwitness.workers import LOCAL, Workers
 
 if TYPE_CHECKING:  # a study of words alone does without torch
@@ -49,7 +53,26 @@ class Result:
 class Study:
     examples: Sequence[Example]
     splits: Sequence[Split]
+    reader: FeatureReader | None  # None for a study of words alone
+    transcripts: Sequence[str]  # whose words are classified
     workers: Workers = LOCAL
+
+    @classmethod
+    def of(
+        cls,
+        speakers: list[Speaker],
+        protocol: Protocol,
+        audio: bool,
+        systems: Sequence[str] | None,
+        workers: Workers,
+    ) -> "Study":
+        """Unless `systems` is None, the reference's words are classified, and those of each of them."""
+        if systems is not None:
+            import_extra("sklearn", "text")
+        transcripts = [] if systems is None else list(dict.fromkeys([REFERENCE, *systems]))
+        speakers, reader = open_features(speakers) if audio else (mark_duplicates(speakers), None)
+        examples = load_examples(speakers, audio, transcripts[1:])
+        return cls(examples, protocol.splits(examples), reader, transcripts, workers)
 
     @property
     def labels(self) -> np.ndarray:
@@ -59,10 +82,10 @@ class Study:
     def tested(self) -> list[int]:
         return [i for split in self.splits for i in split.test]
 
-    def audio(
-        self, model: "Model", fit: Trainer, recordings: Recordings, sweep: Sequence[Settings]
-    ) -> list[Result]:
-        """A GRU for each of the settings. `recordings` are those of the examples, in order."""
+    def audio(self, model: "Model", fit: Trainer, sweep: Sequence[Settings]) -> list[Result]:
+        """A GRU for each of the settings."""
+        assert self.reader
+        recordings = Recordings([each.utterance for each in self.examples if each.utterance], self.reader)
         workers, task = self.workers, partial(_fit, model, fit, recordings, self.labels)
         if not workers.scheduler:
             recordings.frames(workers)  # before the threads start, or each would read them
@@ -87,8 +110,11 @@ class Study:
             np.concatenate(list(self.workers.map(task, self.splits, "words"))), None, transcripts
         )
 
-    def both(self, audio: Result, text: Result) -> Result:
-        return self._result(audio.scores + text.scores, audio.settings, text.transcripts)
+    def results(self, audio: Sequence[Result]) -> list[Result]:
+        """The GRUs', each classifier of words', and each pair's sum."""
+        text = [self.text(name) for name in self.transcripts]
+        both = (self._result(a.scores + b.scores, a.settings, b.transcripts) for a, b in product(audio, text))
+        return [*audio, *text, *both]
 
     def _result(
         self, scores: np.ndarray, settings: Settings | None, transcripts: str | None, fits: Sequence[Fit] = ()

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from earwitness.corpus.duplicates import find_duplicates, note_duplicates
-from earwitness.corpus.layout import COPY_MARK, is_audio
+from earwitness.corpus.finding import audio_files
+from earwitness.corpus.layout import is_audio
+from earwitness.corpus.speakers import COPY_MARK
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder, natural_key
-from earwitness.isolated.clips import audio_files
 
 MAX_CLASSES = 2000
 MAX_CLIPS = 50_000  # of one class

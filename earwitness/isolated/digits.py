@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earwitness.corpus.duplicates import find_duplicates, note_duplicates
-from earwitness.corpus.layout import COPY_MARK
+from earwitness.corpus.finding import audio_files
+from earwitness.corpus.speakers import COPY_MARK, as_name
 from earwitness.errors import InputError, note
-from earwitness.isolated.clips import audio_files
+from earwitness.files import list_folder
 
 MAX_CLIPS = 50_000
 _COURSE = re.compile(r"(?P<person>[A-Z]+)(?P<digit>\d+)(?P<take>[A-Z])", re.IGNORECASE)
@@ -25,7 +26,7 @@ class Recording:
 
 
 def parse_name(path: Path) -> Recording:
-    stem, mark, number = path.stem.partition(COPY_MARK)
+    stem, mark, number = as_name(path.stem).partition(COPY_MARK)
     if named := _COURSE.fullmatch(stem):
         person, take = named["person"].upper(), named["take"].lower()
     elif named := _FSDD.fullmatch(stem):
@@ -43,7 +44,7 @@ def load_recordings(
 ) -> list[Recording]:
     """The recordings under `folder`: all of them, or those of some digits and takes."""
     found: dict[tuple[str, ...], Recording] = {}
-    for recording in map(parse_name, audio_files(folder)):
+    for recording in map(parse_name, audio_files(folder) if list_folder(folder) else ()):
         twin = found.setdefault(
             (recording.person, recording.digit, recording.take, recording.copy), recording
         )

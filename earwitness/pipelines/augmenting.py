@@ -13,7 +13,8 @@ import numpy as np
 from earwitness.audio.augment import NARROWBAND_HZ, Condition, change_speed, degrade, simulate_room
 from earwitness.audio.reading import audio_info, read_audio, replay_audio
 from earwitness.audio.sources import Excerpt, file_of
-from earwitness.corpus.layout import COPY_MARK, Speaker, Utterance, as_index, is_audio, load_corpus
+from earwitness.corpus.layout import is_audio, load_corpus
+from earwitness.corpus.speakers import COPY_MARK, Speaker, Utterance, as_index
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
 from earwitness.corpus.writing import Job, plan_job, write_audio
 from earwitness.errors import InputError, note

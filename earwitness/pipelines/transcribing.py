@@ -1,79 +1,94 @@
-"""Giving each speaker of a corpus a `transcripts.<System>.txt`, in a way that can be interrupted.
+"""Transcribing many recordings, past any bad ones: to files, into a corpus, or against a reference."""
 
-Each clip's text is appended to a hidden journal beside that file. The journal's name holds a digest
-of the settings, so a run never takes up what other settings began.
-"""
-
-import hashlib
-from collections.abc import Iterator, Sequence
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from earwitness.asr.recogniser import Failure, Recogniser
-from earwitness.corpus.layout import Speaker
-from earwitness.corpus.transcripts import Line, read_transcripts, transcripts_path, write_transcripts
-from earwitness.errors import note
-from earwitness.outputs import forced, write_text
+from earwitness.audio.sources import Stored
+from earwitness.corpus.layout import load_corpus
+from earwitness.corpus.references import match_references
+from earwitness.errors import InputError
+from earwitness.outputs import check_output, write_text
+from earwitness.pipelines.journal import transcribe_corpus
 from earwitness.transcripts.timed import Transcript
-from earwitness.workers import LOCAL, Workers
+from earwitness.transcripts.writing import ENDINGS, render
+from earwitness.workers import Workers
+
+Clips = Mapping[str, Stored]
 
 
-class _Job:
-    """One speaker's file, and the clips that it still lacks."""
+@dataclass(frozen=True)
+class Hearing:
+    """What was heard in some clips, beside what was said."""
 
-    def __init__(self, speaker: Speaker, system: str, journal: Path, force: bool) -> None:
-        self.target = forced(speaker.systems.get(system) or transcripts_path(speaker.folder, system), force)
-        self.journal = forced(journal)
-        self.labels = {index: line.label for index, line in read_transcripts(speaker).items()}
-        self.clips = {utterance.index: utterance.audio for utterance in speaker.utterances if utterance.audio}
-        whole_lines = journal.read_bytes().split(b"\n")[:-1] if journal.exists() else []
-        self.texts = dict(line.decode().partition(" ")[::2] for line in whole_lines)
-        self.waiting = {index: path for index, path in self.clips.items() if index not in self.texts}
-
-    def run(self, results: Iterator[Transcript | Failure]) -> Iterator[Transcript | Failure]:
-        write_text(self.journal, "".join(f"{index} {text}\n" for index, text in self.texts.items()))
-        with self.journal.open("ab", buffering=0) as journal:
-            for index, result in zip(self.waiting, results, strict=False):
-                if isinstance(result, Transcript):
-                    self.texts[index] = result.text
-                    journal.write(f"{index} {result.text}\n".encode())
-                yield result
-        done = [index for index in self.clips if index in self.texts]
-        labels = self.labels if all(map(self.labels.get, done)) else {}  # a file labels every line or none
-        if done:
-            write_transcripts(self.target, ((i, Line(self.texts[i], labels.get(i))) for i in done))
-        if len(done) == len(self.clips):
-            self.journal.unlink()
-        else:
-            self.journal.touch()  # the next run tries the unreadable clips again
+    clips: dict[str, Transcript]
+    references: dict[str, str]
+    seconds: float  # of work, with the model already loaded
 
 
-def _is_unfinished(target: Path, journal: Path) -> bool:
-    """Whether an earlier run meant to write this file, and nobody has changed it since."""
-    return journal.exists() and journal.stat().st_mtime_ns >= target.stat().st_mtime_ns
+@dataclass
+class Transcriber:
+    """Each kind of output checks all that it can before the slow work starts."""
 
+    recogniser: Recogniser
+    workers: Workers
+    on_failure: Callable[[Failure], None]
+    failures: int = 0
 
-def transcribe_corpus(
-    speakers: Sequence[Speaker],
-    recogniser: Recogniser,
-    system: str,
-    force: bool = False,
-    workers: Workers = LOCAL,
-) -> Iterator[Transcript | Failure]:
-    """Yield each new clip's result as the files are written. Only `force` replaces a finished file."""
-    digest = hashlib.sha256(repr((recogniser, recogniser.versions())).encode()).hexdigest()[:8]
-    jobs, kept = [], []
-    for speaker in speakers:
-        if silent := [utterance.index for utterance in speaker.utterances if not utterance.audio]:
-            note(f"{speaker.name}: left out {', '.join(silent)}, for lack of audio")
-        journal = speaker.folder / f".transcripts.{system}.{digest}.journal"
-        if system in speaker.systems and not force and not _is_unfinished(speaker.systems[system], journal):
-            kept.append(speaker.name)
-        elif len(silent) < len(speaker.utterances):
-            jobs.append(_Job(speaker, system, journal, force))
-    if kept:
-        note(f"kept the existing transcripts.{system}.txt of {', '.join(kept)}; `force` replaces them")
-    if jobs and not workers.scheduler:
-        recogniser.load()  # a bad model leaves no journal behind
-    results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)
-    for job in jobs:
-        yield from job.run(results)
+    def _readable(self, result: Transcript | Failure) -> bool:
+        if isinstance(result, Exception):
+            self.on_failure(result)
+            self.failures += 1
+        return isinstance(result, Transcript)
+
+    def transcripts(self, clips: Clips) -> Iterator[tuple[str, Transcript]]:
+        for name, result in zip(
+            clips, self.recogniser.transcribe_all(clips.values(), self.workers), strict=True
+        ):
+            if self._readable(result) and isinstance(result, Transcript):
+                yield name, result
+
+    def write(
+        self, clips: Clips, format: str, output: Path | None, inputs: Sequence[Path] = ()
+    ) -> Iterator[str]:
+        """Write to a file, or subtitles to a folder. Without `output`, yield the text as it is made."""
+        subtitles = format in ("srt", "vtt")
+        if subtitles and output and output.is_dir():
+            targets = {name: output / f"{name}.{format}" for name in clips}
+            for target in targets.values():
+                check_output(target, ENDINGS[format], inputs)
+            for name, clip in self.transcripts(clips):
+                write_text(targets[name], "".join(render({name: clip}, format)))
+            return
+        if subtitles and len(clips) > 1:
+            raise InputError("each recording needs its own subtitles; give `output` a folder that exists")
+        if output:
+            check_output(output, ENDINGS[format], inputs)
+        parts = render(self.transcripts(clips), format, self.recogniser.model)
+        if not output:
+            yield from parts
+        elif text := "".join(parts):  # if every clip failed, an older file stays
+            write_text(output, text)
+
+    def against(self, clips: Clips, reference: Path) -> Hearing:
+        references = match_references(clips, reference)
+        if not self.workers.scheduler:
+            self.recogniser.load()
+        start = time.perf_counter()
+        return Hearing(dict(self.transcripts(clips)), references, time.perf_counter() - start)
+
+    def into_corpora(self, roots: Sequence[Path], system: str | None, force: bool) -> tuple[int, str]:
+        """Give each speaker a transcripts.<System>.txt. Returns the number of new clips, and that name."""
+        system = system or Path(self.recogniser.model).name + "-lm" * bool(self.recogniser.lm)
+        if not re.fullmatch(r"\w[\w.+-]*", system) or system.lower().split(".")[-1] == "txt":
+            raise InputError(
+                f"{system!r} cannot name a system; give `system` with letters, digits and hyphens"
+            )
+        speakers = [speaker for root in roots for speaker in load_corpus(root)]
+        if not any(utterance.audio for speaker in speakers for utterance in speaker.utterances):
+            raise InputError(f"{roots[0]}: holds no audio; give a corpus with recordings")
+        results = transcribe_corpus(speakers, self.recogniser, system, force, self.workers)
+        return sum(map(self._readable, results)), f"transcripts.{system}.txt"

@@ -1,15 +1,20 @@
-"""A study as a discussion file, or as JSON."""
+"""A study as a discussion file or as JSON, and the labels of `train.py --load`."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from earwitness.deception.metrics import MEASURES, Estimate, majority_baseline
+import numpy as np
+
+from earwitness.deception.examples import CLASS_NAMES
+from earwitness.deception.metrics import MEASURES, Estimate, majority_baseline, probability
 from earwitness.deception.splits import Protocol
 from earwitness.deception.study import Result, Study
 from earwitness.reports import layout
 from earwitness.reports.findings import beats_chance, findings, name
+
+if TYPE_CHECKING:
+    from earwitness.deception.labelling import Labelled
 
 CAUTION = "This models a corpus's labels. It is not fit to judge a person."
 _FEW_SPEAKERS = 10
@@ -30,10 +35,13 @@ def text(study: Study, protocol: Protocol, results: Sequence[Result], headline: 
         header, [*rows, ("majority baseline", f"{baseline:.3f}", "0.500", "0.500", "")], left=5
     )
     blocks = [
-        "\n".join(map(_wrap, _setting(study, protocol, results))),
+        "\n".join(map(layout.paragraph, _setting(study, protocol, results))),
         table,
-        _wrap(_intervals(study, protocol)),
-        *("\n  ".join([_wrap(answer), *map(str, differences)]) for answer, differences in findings(results)),
+        layout.paragraph(_intervals(study, protocol)),
+        *(
+            "\n  ".join([layout.paragraph(answer), *map(str, differences)])
+            for answer, differences in findings(results)
+        ),
         CAUTION,
     ]
     if headline:
@@ -43,10 +51,6 @@ def text(study: Study, protocol: Protocol, results: Sequence[Result], headline: 
 
 def closing(accuracy: float, baseline: float) -> str:
     return f"Majority baseline: {baseline:.3f}\nModel test accuracy: {accuracy:.3f}"
-
-
-def _wrap(paragraph: str) -> str:
-    return textwrap.fill(paragraph, 100, break_on_hyphens=False)
 
 
 def _cell(estimate: Estimate) -> str:
@@ -138,3 +142,36 @@ def _configuration(result: Result, among: int) -> dict[str, Any]:
         **_measures(result, among),
         "best_epochs": [fit.history.best_epoch for fit in result.fits],
     }
+
+
+def labels(found: Sequence["Labelled"]) -> dict[str, Any]:
+    rows = [
+        {
+            "path": each.shown,
+            "label": None if each.score is None else CLASS_NAMES[each.score > 0],
+            "lie_probability": None if each.score is None else probability(np.array(each.score)),
+        }
+        for each in found
+    ]
+    tested = [
+        (each.answer, each.score > 0) for each in found if each.answer is not None and each.score is not None
+    ]
+    answers, guesses = np.array(tested, int).reshape(-1, 2).T
+    figures = (
+        {"accuracy": np.mean(answers == guesses), "majority_baseline": majority_baseline(answers)}
+        if tested
+        else {}
+    )
+    return {**figures, "test_utterances": len(tested), "recordings": rows}
+
+
+def labels_text(figures: dict[str, Any]) -> str:
+    rows = (
+        (path, label or "-", f"{p:.3f}" if label else "-")
+        for path, label, p in map(dict.values, figures["recordings"])
+    )
+    parts = [layout.table(("recording", "label", "P(lie)"), rows, left=2)]
+    if count := figures["test_utterances"]:
+        parts.append(f"\nOn the {count} labelled utterances of speakers that this model has not met:")
+        parts.append(closing(figures["accuracy"], figures["majority_baseline"]))
+    return "\n".join(parts)

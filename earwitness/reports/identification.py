@@ -1,21 +1,56 @@
-"""The evaluation that `identify` gives of labelled folders: its text and its DET plot."""
+"""What `enroll` and `identify` print, and the DET plot."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from earwitness.errors import InputError
 from earwitness.reports import layout
 from earwitness.reports.plotting import figure
-from earwitness.speakers.evaluation import Evaluation, Trials
+from earwitness.speakers.evaluation import Performance, Trials
 from earwitness.speakers.rejection import equal_error_rate, error_curve
+from earwitness.speakers.voices import Answer, Voices
 
 TICKS = (0.1, 0.5, 1, 2, 5, 10, 20, 40, 60)  # per cent
 
 
-def text(result: Evaluation) -> str:
+def enrolled(voices: Voices) -> dict[str, Any]:
+    speakers = [
+        {"speaker": name, "recordings": len(own), "seconds": round(sum(s.seconds for s in own), 1)}
+        for name, own in voices.speech.items()
+    ]
+    settings = {"band": str(voices.band), "false_accept": voices.false_accept, "threshold": voices.threshold}
+    return {"speakers": speakers, **settings}
+
+
+def enrolled_text(figures: dict[str, Any], path: Path) -> str:
+    rows = [list(row.values()) for row in figures["speakers"]]
+    return (
+        layout.table(("speaker", "recordings", "seconds of speech"), rows)
+        + f"\n\n{path} holds {len(rows)} speaker{'s' * (len(rows) > 1)}, heard on {figures['band']}.\n"
+        f"The threshold, {figures['threshold']:.2f}, "
+        f"should pass {100 * figures['false_accept']:g}% of strangers."
+    )
+
+
+def entry(file: str, answer: Answer | None) -> dict[str, Any]:
+    """One item of the JSON list."""
+    if answer is None:
+        return {"file": file, "speaker": None, "ranking": [], "verdict": "unreadable", "threshold": None}
+    verdict = "identified" if answer.speaker else "unknown" if answer.ranking else "no speech"
+    found = {"speaker": answer.speaker, "ranking": answer.ranking}
+    return {"file": file, **found, "verdict": verdict, "threshold": answer.threshold}
+
+
+def line(item: dict[str, Any]) -> str:
+    ranking = ", ".join(f"{name} {score:.2f}" for name, score in item["ranking"])
+    return f"{item['file']}: {item['speaker'] or item['verdict']}" + f"  ({ranking})" * bool(ranking)
+
+
+def text(result: Performance) -> str:
     rates = {
         "accuracy (the best-ranked speaker is right)": result.accuracy,
         "at the threshold: rightly named": result.accepted_right,

@@ -1,5 +1,7 @@
 """The phoneme error rates of `phonemes`, as figures and as a table."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -34,7 +36,7 @@ def figures(model: Model, counts: np.ndarray) -> dict[str, Any]:
     }
 
 
-def report(result: dict[str, Any]) -> str:
+def text(result: dict[str, Any]) -> str:
     rows, remarks = [], [""]
     for row in result["classes"]:
         rate = f"{100 * row['error_rate']:.1f}" if row["clips"] else "-"
@@ -53,3 +55,17 @@ def report(result: dict[str, Any]) -> str:
             f"mean of classes {result['mean_class_error_rate']:.2%}",
         ]
     )
+
+
+def decisions(model: Model, scored: Iterable[tuple[Path, np.ndarray]]) -> list[dict[str, Any]]:
+    rows = []
+    for clip, joint in scored:
+        best, second = np.argsort(-joint, kind="stable")[:2]
+        choice = {"class": model.names[best], "characters": characters(model.names[best])}
+        doubt = {"runner_up": model.names[second], "log_odds": float(joint[best] - joint[second])}
+        rows.append({"file": str(clip), **choice, **doubt})
+    return rows
+
+
+def decision(row: dict[str, Any]) -> str:
+    return f"{row['file']}\t{row['characters']}\t{row['log_odds']:.1f} over {characters(row['runner_up'])}"

@@ -6,22 +6,15 @@ from pathlib import Path
 
 from earwitness.asr.recogniser import Recogniser
 from earwitness.language.cleaning import guess_language
+from earwitness.pipelines.transcribing import Hearing
 from earwitness.scoring.alignment import Alignment, Counts, align
 from earwitness.text.normalize import normalizer
-from earwitness.transcripts.timed import Transcript
 
 NAME = "asrPipeline.txt"
-_TITLE, _LAST = "ASR pipeline", "Errors: "
 
 
-def report(
-    recogniser: Recogniser,
-    clips: Mapping[str, Transcript],
-    references: Mapping[str, str],
-    seconds: float,
-    normalize: str | None,
-    synthetic: bool,
-) -> str:
+def report(recogniser: Recogniser, hearing: Hearing, normalize: str | None, synthetic: bool) -> str:
+    clips, references, seconds = hearing.clips, hearing.references, hearing.seconds
     normalize = normalize or ("english" if guess_language(references.values()) == "en" else "standard")
     words = normalizer(normalize)
     alignments = {
@@ -29,7 +22,7 @@ def report(
     }
     audio = sum(clip.seconds for clip in clips.values())
     lines = [
-        _TITLE,
+        "ASR pipeline",
         "",
         f"Model: {_describe(recogniser)}",
         f"Recordings: {len(clips)}, {audio:.1f} s in all" + ", of synthetic speech (espeak-ng)" * synthetic,
@@ -49,7 +42,7 @@ def report(
         "",
         f"Overall: {_score(sum((alignment.counts for alignment in alignments.values()), Counts()))}",
         f"Real-time factor: {seconds / audio:.3f} ({seconds:.1f} s of work, with the model already loaded)",
-        _LAST + _comment(alignments),
+        f"Errors: {_comment(alignments)}",
     ]
     return "".join(line.rstrip() + "\n" for line in lines)
 

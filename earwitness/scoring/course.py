@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from earwitness.corpus.layout import COPY_MARK, Speaker
+from earwitness.corpus.speakers import COPY_MARK, Speaker
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key

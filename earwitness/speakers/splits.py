@@ -11,8 +11,9 @@ import numpy as np
 from earwitness.audio.features import COURSE
 from earwitness.audio.silence import audible
 from earwitness.corpus.features import FeatureReader
-from earwitness.corpus.layout import Speaker, Utterance, load_corpus
-from earwitness.errors import InputError, note
+from earwitness.corpus.layout import load_corpus
+from earwitness.corpus.speakers import Speaker, Utterance
+from earwitness.errors import InputError
 from earwitness.speakers import holding
 from earwitness.speakers.methods import Method, count_frames
 from earwitness.workers import Workers
@@ -105,7 +106,7 @@ def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
             parts[trial].append(columns)
     outcomes = {trial: Outcome(*map(np.concatenate, zip(*parts[trial], strict=True))) for trial in parts}
     if trials[0] not in outcomes:
-        folder = plan.speakers[np.argmin(training) % len(plan.speakers)].folder
+        folder = plan.speakers[np.argmin(training) % len(plan.speakers)]
         raise InputError(f"{folder}: {min(training)} frames are too few to train on; add speech or remove it")
     seconds = (float(np.median(frames)) * COURSE.step_seconds for frames in (training, list(tested.values())))
     return Results(
@@ -115,13 +116,10 @@ def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
 
 def _check(speakers: Sequence[Speaker], trained: Sequence[_Trained]) -> None:
     if sum(own.test is not None for own in trained) < 2:
-        root = speakers[0].folder.parent
+        root = speakers[0].root
         raise InputError(f"{root}: fewer than two speakers have an utterance to spare for testing; add some")
     for speaker, own in zip(speakers, trained, strict=True):
-        for utterance in own.silent:
-            note(f"{utterance.path}: left out, as it holds only digital silence")
-        if not own.test:
-            note(f"{speaker.name} has one utterance, so it is enrolled but not tested")
+        holding.note_split(speaker, own.test, own.silent)
 
 
 def _moments(read: FeatureReader, seed: int, speaker: Speaker) -> np.ndarray:

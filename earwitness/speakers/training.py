@@ -15,7 +15,7 @@ from earwitness.speakers.features import count_cepstra, features, thin, warp
 from earwitness.speakers.models import CLASS_COLUMNS, Models, score
 from earwitness.speakers.rejection import Strangers, fit_strangers
 from earwitness.speakers.speech import WIDE, Band, Speech
-from earwitness.workers import LOCAL, Workers, one_blas_thread
+from earwitness.workers import LOCAL, Workers, on_one_blas_thread
 
 CLASS_FRAMES, CLASS_UPDATES = 20_000, 8
 SOFTNESS = 3  # a frame also teaches the classes near its own
@@ -40,7 +40,7 @@ class _Space:
         return moments(x, memberships(x[:, CLASS_COLUMNS], self.classes, SOFTNESS))
 
 
-@one_blas_thread()
+@on_one_blas_thread
 def train(
     speakers: Sequence[Sequence[Speech]], band: Band, workers: Workers = LOCAL
 ) -> tuple[Models, Strangers]:

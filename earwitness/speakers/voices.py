@@ -11,6 +11,7 @@ import numpy as np
 from earwitness.archive import Archive
 from earwitness.audio.features import COURSE
 from earwitness.audio.pitch import RATE
+from earwitness.corpus.speakers import as_name
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
@@ -135,7 +136,16 @@ class Voices:
             sound = rows.dtype == np.uint8 and rows.shape == (table[:, 0].sum(), SPOKEN + 1)
             if not (sound and 0 < len(speech) <= len(fitted[band][0].forms) and all(speech.values())):
                 raise ValueError("its speakers, speech and models do not agree")
-            return cls(speech, band, float(settings["false_accept"]), fitted)
+            named, false_accept = (
+                dict(zip(map(as_name, speech), speech.values(), strict=True)),
+                float(settings["false_accept"]),
+            )
+        # A file may hold one person under two spellings of their name.
+        return (
+            cls(named, band, false_accept, fitted)
+            if len(named) == len(speech)
+            else enroll(speech, false_accept)
+        )
 
 
 def enroll(
@@ -143,7 +153,10 @@ def enroll(
 ) -> Voices:
     """Learn each named speaker's voice, and a threshold that about `false_accept` of strangers pass."""
     _checked(false_accept)
-    speech = {name: condense(speakers[name]) for name in sorted(speakers, key=natural_key)}
+    merged: dict[str, list[Speech]] = {}
+    for name, recordings in speakers.items():
+        merged.setdefault(as_name(name), []).extend(recordings)
+    speech = {name: condense(merged[name]) for name in sorted(merged, key=natural_key)}
     if not speech:
         raise InputError("nobody to enrol; give at least one speaker's recordings")
     for name, own in speech.items():

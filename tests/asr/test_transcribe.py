@@ -180,7 +180,7 @@ def test_equal_names_get_their_own_subtitles(run, refused, tmp_path):
         (tmp_path / folder).mkdir()
         shutil.copy(WORD, tmp_path / folder / "my clip.flac")
     command = "transcribe", "a", "b", "--model", WAV2VEC2, "--format", "srt"
-    assert "give -o with a folder" in refused(*command)
+    assert "give --output a folder" in refused(*command)
     run(*command, "-o", ".")
     assert (tmp_path / "b-my_clip.srt").read_text().endswith("\ninformation\n\n")
     (tmp_path / "b-my_clip.srt").write_text("edited")
@@ -275,4 +275,4 @@ def test_an_output_never_replaces_a_recording_or_a_corpus_reference(refused, roo
     assert "does not fit" in refused("transcribe", "-o", corpus / "S-1/0.flac", WORD)
     assert "also an input" in refused("transcribe", corpus, "--reference", corpus, "-o", reference)
     assert "also an input" in refused("lm", "train", corpus, "-o", reference)
-    assert "not a language model" in refused("lm", "train", corpus, "-o", notes)
+    assert "does not fit" in refused("lm", "train", corpus, "-o", notes)

@@ -10,7 +10,8 @@ from earwitness.audio import blocks, features, reading
 from earwitness.audio.features import mfcc, read_mfcc
 from earwitness.audio.reading import read_audio
 from earwitness.audio.sources import Excerpt
-from earwitness.corpus.layout import Speaker, Utterance, load_corpus
+from earwitness.corpus.layout import load_corpus
+from earwitness.corpus.speakers import Speaker, Utterance
 from earwitness.corpus.transcripts import read_transcripts
 from earwitness.pipelines import augmenting
 from earwitness.pipelines.augmenting import Plan, augment_corpus

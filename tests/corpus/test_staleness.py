@@ -74,7 +74,7 @@ def test_our_own_files_are_fresh_until_the_volume_changes(corpus, run, rate):
     assert stale(folder) == []
     for path in folder.glob("*.wav"):
         change(path, lambda x: x / 2)
-    assert len(stale(folder)) == 6 and "--overwrite makes those" in run("features", folder).stderr
+    assert len(stale(folder)) == 6 and "Wrote 6" in run("features", folder).stdout and stale(folder) == []
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,15 @@ from typing import Any
 
 from earwitness.commands import cli
 from earwitness.commands.cli import number
+from earwitness.corpus.layout import load_corpus
 from earwitness.deception.settings import LEARNING_RATES, MAX_HIDDEN, Settings
 from earwitness.deception.splits import Protocol
-from earwitness.errors import note
+from earwitness.deception.study import Study, Trainer
+from earwitness.errors import InputError, note
 from earwitness.outputs import ARRAYS
+from earwitness.reports import detection as report
+from earwitness.reports import detection_plot
+from earwitness.workers import Workers
 
 _DESCRIPTION = """Train a GRU on a corpus's truth and lie labels, and test it on unseen speakers.
 It models those labels, and is not fit to judge a person."""
@@ -134,3 +139,32 @@ def sweep(args: argparse.Namespace) -> list[Settings]:
         )
         for size in args.hidden_size
     ]
+
+
+def main(argv: Sequence[str] | None, root: str, load_model: Callable[[], type], fit: Trainer) -> None:
+    """`load_model` gives the network's class. It imports torch, so it is called only when needed."""
+    args = parse(argv)
+    paths = args.recordings or [cli.corpus_root(args.source, root)]
+    if args.load:
+        from earwitness.deception.labelling import label_recordings
+
+        found = label_recordings(args.load, load_model(), paths, Workers(args.jobs, None, cli.progress))
+        note(report.CAUTION)
+        return cli.show(args, figures := report.labels(found), report.labels_text(figures))
+    split, audio, text = protocol(args), args.features != "text", args.features != "audio"
+    study = Study.of(
+        load_corpus(paths[0]), split, audio, args.transcripts if text else None, cli.workers(args)
+    )
+    if study.reader and args.input_size not in (None, study.reader.width):
+        raise InputError(
+            f"--input_size is {args.input_size}, but the features have width {study.reader.width}; omit it"
+        )
+    results = study.results(study.audio(load_model(), fit, sweep(args)) if audio else [])
+    if args.save:
+        results[0].fits[0].checkpoint.save(args.save)
+    if args.plot:
+        detection_plot.draw(args.plot, results)
+    # With one value for each flag, the last result is the one asked for, and the others explain it.
+    single = (len(args.hidden_size) == 1 or not audio) and len(args.transcripts) <= 1
+    parts = study, split, results, results[-1] if single else None
+    cli.show(args, report.figures(*parts), report.text(*parts))

@@ -1,0 +1,124 @@
+"""The recordings that a command's arguments name: files, folders, corpora and Kaldi data folders.
+
+A recording's speaker is its folder. Where speakers matter, `find_speakers` looks no deeper than a corpus's
+folders, since one below might be a session as well as a speaker. `find_recordings` looks everywhere.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from earwitness.audio.sources import Stored, file_of
+from earwitness.corpus.kaldi import is_kaldi, load_kaldi
+from earwitness.corpus.layout import folder_name, is_audio, load_corpus, load_speaker
+from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index, as_name
+from earwitness.errors import InputError, note
+from earwitness.files import list_folder
+
+Named = str | Path
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str  # its file's stem, or its id in a corpus
+    utterance: Utterance
+    speaker: Speaker
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """This folder and all below it, each with its files. A Kaldi folder speaks for what is in it."""
+    entries = {path: path.is_dir() for path in ([] if is_kaldi(folder) else list_folder(folder))}
+    yield folder, [path for path in entries if not entries[path]]
+    for inner in filter(entries.__getitem__, entries):
+        if folder.resolve().is_relative_to(inner.resolve()):
+            raise InputError(f"{inner}: links to a folder above itself; remove the link")
+        yield from _walk(inner)
+
+
+def audio_files(path: Path) -> list[Path]:
+    """A file, or the audio files in and below a folder, for callers that go by their names alone."""
+    return [file for _, files in _walk(path) for file in files if is_audio(file)] if path.is_dir() else [path]
+
+
+def _lone(path: Path) -> Speaker:
+    """A file that was named by itself. Its stem is its speaker, unless that only numbers it in a folder."""
+    given = path.suffix.lower() == ".npy"
+    index, beside = (
+        as_index(path.name.removesuffix(FEATURE_SUFFIX) if given else path.stem),
+        path.with_suffix(FEATURE_SUFFIX),
+    )
+    name = folder_name(path.absolute().parent) if index.partition("~")[0].isdecimal() else as_name(path.stem)
+    audio, features = (None, path) if given else (path, beside if beside.is_file() else None)
+    utterance = Utterance(name, index, audio and audio.absolute(), features and features.absolute())
+    return Speaker(name, path.absolute().parent, (utterance,), None, {})
+
+
+def _with_audio(speakers: list[Speaker], path: Path) -> list[Speaker]:
+    heard = [replace(s, utterances=tuple(u for u in s.utterances if u.audio)) for s in speakers]
+    if not any(speaker.utterances for speaker in heard):
+        raise InputError(
+            f"{path}: no audio in it or its subfolders; give recordings, their folder, or a corpus"
+        )
+    for speaker, kept in zip(speakers, heard, strict=True):
+        if lost := len(speaker.utterances) - len(kept.utterances):
+            note(f"{speaker}: {lost} utterances left out, as they have no audio")
+        elif not kept.utterances and (speaker.reference or speaker.systems):
+            note(f"{speaker}: left out, as it has no audio")
+    return [speaker for speaker in heard if speaker.utterances]
+
+
+def find_speakers(path: Named) -> list[Speaker]:
+    """The speakers with audio in a corpus; or the one whose folder or file this is."""
+    if not (path := Path(path)).is_dir():
+        return _with_audio([_lone(path)], path)
+    if is_kaldi(path):
+        return _with_audio(load_kaldi(path), path)
+    own = load_speaker(path, entries := list_folder(path))
+    if not any(audio_files(inner) for inner in entries if inner.is_dir()):
+        return _with_audio([own], path)
+    if own.utterances:
+        raise InputError(
+            f"{path}: holds both recordings and folders of them, so it could be one speaker or many; "
+            "put each speaker's recordings directly in one folder"
+        )
+    return _with_audio(load_corpus(path, merging=True), path)
+
+
+def _found(path: Path, features: bool) -> Iterator[Found]:
+    speakers = [] if path.is_dir() else [_lone(path)]
+    for folder, files in _walk(path) if path.is_dir() else ():
+        speakers += load_kaldi(folder) if is_kaldi(folder) else [load_speaker(folder, files, paired=False)]
+    if features and not any(speaker.utterances for speaker in speakers):
+        raise InputError(
+            f"{path}: no audio or {FEATURE_SUFFIX} files in it or its subfolders; give recordings"
+        )
+    for speaker in speakers if features else _with_audio(speakers, path):
+        inside = speaker.ids or (path.is_dir() and speaker.folder != path.absolute())
+        for each in speaker.utterances:
+            stem = as_name(file_of(each.audio or each.path).stem)
+            yield Found(speaker.clip_id(each.index) if inside else stem, each, speaker)
+
+
+def find_recordings(paths: Iterable[Named], features: bool = False) -> list[Found]:
+    """Every recording in or below these paths, once. With `features`, also those that have no audio."""
+    return list(
+        {f.utterance.audio or f.utterance.path: f for p in paths for f in _found(Path(p), features)}.values()
+    )
+
+
+def find_clips(paths: Iterable[Named]) -> dict[str, Stored]:
+    """Recordings by `Found.name`. Their folders, or else their endings, tell equal names apart."""
+    found, rivals = find_recordings(paths), defaultdict(list)
+    for each in found:
+        rivals[each.name].append(each.speaker.folder.resolve())
+    clips: dict[str, Stored] = {}
+    for each in found:
+        name, audio = each.name, each.utterance.audio or each.utterance.path
+        if len(rivals[name]) > 1:
+            folders = each.speaker.folder.resolve().relative_to(os.path.commonpath(rivals[name])).parts
+            name = as_name("-".join([*folders, name]) if folders else file_of(audio).name)
+        if clips.setdefault("_".join(name.split()), audio) != audio:
+            raise InputError(f"{audio}: has the same id, {name}, as another recording; rename one of them")
+    return clips

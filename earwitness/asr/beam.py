@@ -33,7 +33,7 @@ _LN10 = math.log(10)
 _MIX = 6364136223846793005  # an odd multiplier that spreads bits
 
 
-class Settings(NamedTuple):
+class Limits(NamedTuple):
     z: float
     log_q: float
     width: int  # hypotheses kept at each frame
@@ -49,7 +49,7 @@ def _borrowing(function: Callable[..., Any]) -> Any:
 
 
 @kernel
-def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Settings) -> tuple[np.ndarray, np.ndarray]:
+def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Limits) -> tuple[np.ndarray, np.ndarray]:
     """(T, symbols) -> best first, each frame's symbol and `closed` (n, T + 1, 2), and log P(X|W) (n,)."""
     frames, symbols = log_probs.shape
     beam = np.zeros(how.width, _HYPOTHESIS)
@@ -76,7 +76,7 @@ def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Settings) -> t
 
 @_borrowing
 def _extend(
-    beam: np.ndarray, frame: np.ndarray, tree: Tree, lm: Automaton, how: Settings, fresh: np.ndarray
+    beam: np.ndarray, frame: np.ndarray, tree: Tree, lm: Automaton, how: Limits, fresh: np.ndarray
 ) -> int:
     """Put in `fresh` each way to follow a hypothesis with a symbol, if it scores within the margin."""
     made, floor, likeliest = 0, -1e30, 0
@@ -108,7 +108,7 @@ def _extend(
 
 
 @_borrowing
-def _add_letter(h: Any, letter: int, tree: Tree, how: Settings) -> None:
+def _add_letter(h: Any, letter: int, tree: Tree, how: Limits) -> None:
     listed, h.node = h.node != UNLISTED, tree.children[h.node, letter]
     h.name, h.letters = _hash(h.name, letter), h.letters + 1
     if h.letters == 1:
@@ -118,7 +118,7 @@ def _add_letter(h: Any, letter: int, tree: Tree, how: Settings) -> None:
 
 
 @_borrowing
-def _end_token(h: Any, ending: int, tree: Tree, lm: Automaton, how: Settings) -> None:
+def _end_token(h: Any, ending: int, tree: Tree, lm: Automaton, how: Limits) -> None:
     token = tree.tokens[ending]
     cost, h.state = advance(lm, h.state, token)
     if token == UNKNOWN and h.node != UNLISTED:
@@ -153,7 +153,7 @@ def _merge(fresh: np.ndarray) -> int:
 
 
 @kernel
-def _prune(fresh: np.ndarray, how: Settings, beam: np.ndarray) -> int:
+def _prune(fresh: np.ndarray, how: Limits, beam: np.ndarray) -> int:
     """Fill `beam` with the best. Of those that differ only in a forgotten past, `nbest` are enough."""
     futures, costs = np.empty(len(fresh), np.int64), np.empty(len(fresh))
     for i, h in enumerate(fresh):

@@ -60,7 +60,7 @@ class Decoder:
         how = self.search
         width = max(how.beam, 8 * how.nbest)
         margin = MARGIN * (max(width, Search.beam) / Search.beam) ** 0.25
-        settings = beam.Settings(float(how.z), math.log(how.q), width, margin, how.nbest)
+        settings = beam.Limits(float(how.z), math.log(how.q), width, margin, how.nbest)
         log_probs = np.ascontiguousarray(log_probs, np.float32)
         paths, scores = beam.search(log_probs, self._tree, self._lm, settings)
         found: dict[str, tuple[tuple[Word, ...], float]] = {}

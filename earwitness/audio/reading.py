@@ -85,6 +85,8 @@ def _seconds(path: Path) -> float:
 
 
 def _span(source: str | os.PathLike | Excerpt) -> tuple[Path, float, float]:
+    if isinstance(source, np.ndarray):
+        raise InputError("an array does not tell its rate; give (samples, rate)")
     if not isinstance(source, Excerpt):
         return source if isinstance(source, Path) else Path(source), 0, math.inf
     end = math.inf if source.end is None else source.end

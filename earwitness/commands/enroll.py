@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.corpus.speakers import as_name
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.outputs import ARRAYS
 from earwitness.reports import identification as report
@@ -47,7 +47,7 @@ def main(argv: Sequence[str]) -> None:
         raise InputError(f"{args.output}: there is no file to add to; check the path, or leave out --add")
     speech = read_speakers(args.paths, cli.workers(args))
     if args.name:
-        speech = {as_name(args.name): [recording for own in speech.values() for recording in own]}
+        speech = {nfc(args.name): [recording for own in speech.values() for recording in own]}
     voices = enroll_into(
         args.output, speech, args.add, args.false_accept, Workers(args.jobs, None, cli.progress)
     )

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from earwitness.audio.features import COURSE, mfcc
+from earwitness.audio.features import COURSE, read_mfcc
 from earwitness.audio.sources import Stored
 from earwitness.corpus.arrays import map_features, read_features
 from earwitness.corpus.duplicates import mark_duplicates
@@ -32,9 +32,7 @@ class FeatureReader:
         if utterance.features and not (self.recompute and utterance.audio):
             frames = read_features(utterance.features)
         else:
-            from earwitness.audio.reading import read_audio
-
-            frames = mfcc(*read_audio(utterance.audio or utterance.path, self.rate))
+            frames = read_mfcc(utterance.audio or utterance.path, self.rate)
         count, width = frames.shape
         if width != self.width:
             remedy = "it looks transposed: save it as frames x coefficients"

@@ -13,7 +13,8 @@ from pathlib import Path
 from earwitness.audio.sources import Stored, file_of
 from earwitness.corpus.kaldi import is_kaldi, load_kaldi
 from earwitness.corpus.layout import folder_name, is_audio, load_corpus, load_speaker
-from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index, as_name
+from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 
@@ -49,7 +50,7 @@ def _lone(path: Path) -> Speaker:
         as_index(path.name.removesuffix(FEATURE_SUFFIX) if given else path.stem),
         path.with_suffix(FEATURE_SUFFIX),
     )
-    name = folder_name(path.absolute().parent) if index.partition("~")[0].isdecimal() else as_name(path.stem)
+    name = folder_name(path.absolute().parent) if index.partition("~")[0].isdecimal() else nfc(path.stem)
     audio, features = (None, path) if given else (path, beside if beside.is_file() else None)
     utterance = Utterance(name, index, audio and audio.absolute(), features and features.absolute())
     return Speaker(name, path.absolute().parent, (utterance,), None, {})
@@ -97,7 +98,7 @@ def _found(path: Path, features: bool) -> Iterator[Found]:
     for speaker in speakers if features else _with_audio(speakers, path):
         inside = speaker.ids or (path.is_dir() and speaker.folder != path.absolute())
         for each in speaker.utterances:
-            stem = as_name(file_of(each.audio or each.path).stem)
+            stem = nfc(file_of(each.audio or each.path).stem)
             yield Found(speaker.clip_id(each.index) if inside else stem, each, speaker)
 
 
@@ -118,7 +119,7 @@ def find_clips(paths: Iterable[Named]) -> dict[str, Stored]:
         name, audio = each.name, each.utterance.audio or each.utterance.path
         if len(rivals[name]) > 1:
             folders = each.speaker.folder.resolve().relative_to(os.path.commonpath(rivals[name])).parts
-            name = as_name("-".join([*folders, name]) if folders else file_of(audio).name)
+            name = nfc("-".join([*folders, name]) if folders else file_of(audio).name)
         if clips.setdefault("_".join(name.split()), audio) != audio:
             raise InputError(f"{audio}: has the same id, {name}, as another recording; rename one of them")
     return clips

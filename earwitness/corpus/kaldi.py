@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from earwitness.audio.sources import Excerpt, Stored
-from earwitness.corpus.speakers import Row, Speaker, Utterance, as_index, as_name, system_of
+from earwitness.corpus.speakers import Row, Speaker, Utterance, as_index, system_of
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder, natural_key, read_lines
 from earwitness.transcripts.marks import without_audio_suffix
@@ -24,7 +25,7 @@ def _table(path: Path) -> Table:
     for number, line in enumerate(read_lines(path) if path.is_file() else (), 1):
         if line.strip():
             key, *rest = line.strip().split(None, 1)
-            if table.setdefault(as_name(key), (number, "".join(rest)))[0] != number:
+            if table.setdefault(nfc(key), (number, "".join(rest)))[0] != number:
                 raise InputError(
                     f"{path}:{number}: the id {key[:60]!r} appears twice; give each line its own"
                 )
@@ -45,7 +46,7 @@ def _recording(folder: Path, number: int, entry: str) -> Path:
 
 
 def _segment(folder: Path, number: int, entry: str, recordings: dict[str, Path]) -> tuple[str, Stored]:
-    where, (name, *times) = f"{folder / 'segments'}:{number}", as_name(entry).split() or [""]
+    where, (name, *times) = f"{folder / 'segments'}:{number}", nfc(entry).split() or [""]
     try:
         start, end = map(float, times)
     except ValueError:
@@ -74,7 +75,7 @@ def _owners(folder: Path, audio: dict[str, tuple[str, Stored]]) -> dict[str, str
     if not (path := folder / "utt2spk").is_file():
         note(f"{folder}: has no utt2spk, so each recording is taken as a speaker")
         return {name: recording for name, (recording, _) in audio.items()}
-    owners = {name: as_name(speaker) for name, (_, speaker) in _table(path).items()}
+    owners = {name: nfc(speaker) for name, (_, speaker) in _table(path).items()}
     if lost := next((name for name in (*audio, *owners) if not owners.get(name)), None):
         raise InputError(
             f"{path}: no speaker for {lost[:60]!r}; write <utterance> <speaker> for every utterance"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earwitness.corpus.kaldi import is_kaldi, load_kaldi
-from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index, as_name, system_of
+from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index, system_of
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import AUDIO_SUFFIXES, bundled, list_folder
 
@@ -27,7 +28,7 @@ def is_corpus(path: Path) -> bool:
 
 
 def folder_name(folder: Path) -> str:
-    return as_name(folder.resolve().name if folder.name in ("", "..") else folder.name)
+    return nfc(folder.resolve().name if folder.name in ("", "..") else folder.name)
 
 
 def load_speaker(folder: Path, entries: Sequence[Path] | None = None, paired: bool = True) -> Speaker:

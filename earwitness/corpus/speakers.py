@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from earwitness.audio.sources import Stored
+from earwitness.transcripts.marks import nfc
 
 FEATURE_SUFFIX = ".mfcc.npy"
 COPY_MARK = "~aug"  # `3~aug1` is a copy of utterance `3`
@@ -14,20 +15,15 @@ _TRANSCRIPT = re.compile(r"transcripts(?:\.(.+?))??(?:\.txt)+", re.IGNORECASE)  
 Row = tuple[int, list[str]]  # a line's number, and its fields
 
 
-def as_name(name: str) -> str:
-    """Names and ids compare in NFC, since macOS stores accents apart."""
-    return unicodedata.normalize("NFC", name)
-
-
 def as_index(name: str) -> str:
     """How a file's stem is written in a transcript: one token, and a number without leading zeros."""
-    return re.sub(r"^0+(?=\d+(~|$))", "", "_".join(as_name(name).split()))
+    return re.sub(r"^0+(?=\d+(~|$))", "", "_".join(nfc(name).split()))
 
 
 def system_of(path: Path) -> str | None:
     """The <System> of transcripts.<System>.txt; empty for the reference, and None for any other file."""
     named = _TRANSCRIPT.fullmatch(path.name)
-    return named and as_name(named[1] or "")
+    return named and nfc(named[1] or "")
 
 
 @dataclass(frozen=True)

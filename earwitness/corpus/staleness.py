@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earwitness.audio.features import COURSE, count_frames, mfcc
+from earwitness.audio.features import COURSE, count_frames, read_mfcc
 from earwitness.audio.reading import audio_info, read_audio
 from earwitness.audio.sources import Excerpt, Stored, file_of
 from earwitness.corpus.arrays import is_ours, map_features
@@ -44,13 +44,13 @@ def _matches(audio: Stored, seconds: float, frames: np.ndarray, rate: int, whole
     if frames.shape[1] != COURSE.coefficients or abs(len(frames) - expected) > 1:
         return False
     if whole or len(frames) < 4 * _PROBE:
-        fresh = mfcc(*read_audio(audio, rate))[: len(frames)]
+        fresh = read_mfcc(audio, rate)[: len(frames)]
         return np.allclose(fresh, frames[: len(fresh)], 0, _TOLERANCE)
     step = COURSE.frame_samples(rate)[1] / rate
     first = len(frames) // 8 * 4  # every 40 ms starts on a sample, at any usual rate
     start = (first - _EDGE) * step + (audio.start if isinstance(audio, Excerpt) else 0)
     probe = Excerpt(file_of(audio), start, start + (_PROBE + 3 * _EDGE) * step)
-    fresh = mfcc(*read_audio(probe, rate))[_EDGE:][:_PROBE]
+    fresh = read_mfcc(probe, rate)[_EDGE:][:_PROBE]
     probed = len(fresh) == _PROBE and np.allclose(fresh, frames[first : first + _PROBE], 0, _TOLERANCE)
     return probed or _matches(audio, seconds, frames, rate, whole=True)
 
@@ -75,7 +75,7 @@ def _is_replaced(pair: _Pair, rate: int) -> bool:
         return False
     if not (1 < np.median(frames[:, 0]) < 30 and 3 < frames[:, 1:].std() < 50):  # log energy; liftered
         return False
-    levels = mfcc(*read_audio(pair.audio, rate))[: len(frames), 0]
+    levels = read_mfcc(pair.audio, rate)[: len(frames), 0]
     with np.errstate(all="ignore"):
         return not np.corrcoef(levels, frames[: len(levels), 0])[0, 1] > 0.7
 

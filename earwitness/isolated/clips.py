@@ -29,19 +29,6 @@ class Analysis:
     speech: np.ndarray  # (T, clips) mask
 
 
-def audio_files(folder: Path) -> list[Path]:
-    """The audio in a folder and in those below it."""
-    found = []
-    for path in list_folder(folder):
-        if is_audio(path):
-            found.append(path)
-        elif path.is_dir():
-            if folder.resolve().is_relative_to(path.resolve()):
-                raise InputError(f"{path}: links to a folder above itself; remove the link")
-            found += audio_files(path)
-    return found
-
-
 def read_clips(paths: Sequence[Path], channel: int | None = None) -> list[Clip]:
     with _READING:
         return [_read_clip(path, channel) for path in paths]

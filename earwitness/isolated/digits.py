@@ -7,7 +7,8 @@ from pathlib import Path
 
 from earwitness.corpus.duplicates import find_duplicates, note_duplicates
 from earwitness.corpus.finding import audio_files
-from earwitness.corpus.speakers import COPY_MARK, as_name
+from earwitness.corpus.speakers import COPY_MARK
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 
@@ -26,7 +27,7 @@ class Recording:
 
 
 def parse_name(path: Path) -> Recording:
-    stem, mark, number = as_name(path.stem).partition(COPY_MARK)
+    stem, mark, number = nfc(path.stem).partition(COPY_MARK)
     if named := _COURSE.fullmatch(stem):
         person, take = named["person"].upper(), named["take"].lower()
     elif named := _FSDD.fullmatch(stem):

@@ -40,7 +40,7 @@ _MEAN_SHARE = np.array([1] + [0.7] * 12, np.float32)  # a word's mean is part mi
 
 
 @dataclass(frozen=True)
-class Result:
+class Accuracy:
     task: str  # "digit" or "speaker"
     features: str
     window: int | None
@@ -135,7 +135,7 @@ def study(
     features: Collection[str] = FEATURES,
     ks: Sequence[int] = (1, 5),
     workers: Workers = LOCAL,
-) -> list[Result]:
+) -> list[Accuracy]:
     """Recognise each clip's digit without its speaker's clips, and its speaker without its digit's."""
     digit_names, digits = _numbered([recording.digit for recording in recordings])
     person_names, people = _numbered([recording.person for recording in recordings])
@@ -160,6 +160,6 @@ def study(
                         _shares(right, person_names, people[tested]),
                     )
                     results.append(
-                        Result(task, *kind, k, float(right.mean()), int(right.sum()), len(right), *shares)
+                        Accuracy(task, *kind, k, float(right.mean()), int(right.sum()), len(right), *shares)
                     )
     return sorted(results, key=lambda result: result.task)

@@ -18,7 +18,7 @@ from earwitness.corpus.speakers import COPY_MARK, Speaker, Utterance, as_index
 from earwitness.corpus.transcripts import read_transcripts, transcripts_path, write_transcripts
 from earwitness.corpus.writing import Job, plan_job, write_audio
 from earwitness.errors import InputError, note
-from earwitness.outputs import atomic_write
+from earwitness.outputs import atomic_write, forced
 from earwitness.workers import LOCAL, Workers
 
 MAX_ROOM_SECONDS = 30
@@ -34,6 +34,9 @@ class Plan:
     narrowband: float = 0.5  # share of the copies
     snr: float | None = None  # dB
     seed: int = 0
+
+
+_USUAL = Plan()
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def _carry_systems(job: Job, speaker: Speaker) -> None:
     """No recogniser has heard the copies, so they get no lines."""
     folder = job.folder / speaker.name
     for system, path in speaker.systems.items():
-        if path.name.lower().startswith("transcripts."):
+        if not speaker.ids:  # in a Kaldi folder, one file holds every speaker's
             _carry(job, path, folder / path.name)
         elif job.lacks(target := transcripts_path(folder, system)):
             write_transcripts(target, read_transcripts(speaker, system).items())
@@ -129,9 +132,9 @@ def _check(source: Path, utterances: list[Utterance], plan: Plan) -> None:
             raise InputError(f"{path}: silent, or over {MAX_ROOM_SECONDS} s long; give an impulse response")
 
 
-def augment_corpus(source: Path, out: Path, plan: Plan, workers: Workers = LOCAL) -> Outcome:
+def augment_corpus(source: str | Path, out: str | Path, plan: Plan = _USUAL, workers: Workers = LOCAL) -> Outcome:
     """Write `source` and its copies to `out`, or finish doing so."""
-    speakers = load_corpus(source)
+    speakers, source, out = load_corpus(source), Path(source), forced(out, False)
     utterances = [utterance for speaker in speakers for utterance in speaker.utterances]
     _check(source, utterances, plan)
     seconds = {u: audio_info(u.audio).seconds for u in utterances if u.audio}

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from earwitness.isolated.study import Result
+from earwitness.isolated.study import Accuracy
 from earwitness.reports import layout
 
 TITLES = {"digit": "Digit recognition, speaker left out", "speaker": "Speaker recognition, digit left out"}
 
 
-def accuracy_table(results: Sequence[Result]) -> str:
+def accuracy_table(results: Sequence[Accuracy]) -> str:
     """A column for each kind of features; rows for all clips, each digit and each person."""
     first = results[0]
     rows = [
@@ -21,7 +21,7 @@ def accuracy_table(results: Sequence[Result]) -> str:
     return layout.table(["features", *(result.features for result in results)], [windows, *cells])
 
 
-def report(results: Sequence[Result]) -> str:
+def report(results: Sequence[Accuracy]) -> str:
     first = results[0]
     parts = [f"{first.clips} clips of {len(first.by_digit)} digits by {len(first.by_person)} people"]
     for task, k in dict.fromkeys((result.task, result.k) for result in results):

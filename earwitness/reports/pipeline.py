@@ -8,7 +8,7 @@ from earwitness.asr.recogniser import Recogniser
 from earwitness.language.cleaning import guess_language
 from earwitness.pipelines.transcribing import Hearing
 from earwitness.scoring.alignment import Alignment, Counts, align
-from earwitness.text.normalize import normalizer
+from earwitness.scoring.rules import Rules
 
 NAME = "asrPipeline.txt"
 
@@ -16,9 +16,9 @@ NAME = "asrPipeline.txt"
 def report(recogniser: Recogniser, hearing: Hearing, normalize: str | None, synthetic: bool) -> str:
     clips, references, seconds = hearing.clips, hearing.references, hearing.seconds
     normalize = normalize or ("english" if guess_language(references.values()) == "en" else "standard")
-    words = normalizer(normalize)
+    rules = Rules(normalize)
     alignments = {
-        name: align(words(references[name]), words(clips[name].text)) for name in clips if name in references
+        name: rules.align(references[name], clips[name].text) for name in clips if name in references
     }
     audio = sum(clip.seconds for clip in clips.values())
     lines = [

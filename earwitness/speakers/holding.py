@@ -18,7 +18,7 @@ from earwitness.workers import Workers
 
 
 @dataclass(frozen=True)
-class Split:
+class Holdout:
     """One speaker's training frames, and the utterance kept from them."""
 
     training: np.ndarray  # (T, d)
@@ -58,14 +58,14 @@ def hold_out(utterances: Sequence[Utterance], seed: int) -> Utterance | None:
     return originals[rng.integers(len(originals))]
 
 
-def split_speaker(speaker: Speaker, read: FeatureReader, seed: int) -> Split:
+def split_speaker(speaker: Speaker, read: FeatureReader, seed: int) -> Holdout:
     features = {utterance: audible(read(utterance)) for utterance in speaker.utterances}
     heard = [utterance for utterance, frames in features.items() if len(frames)]
     if not heard:
         raise InputError(f"{speaker}: holds only digital silence; record it again or remove it")
     test = hold_out(heard, seed)
     training = [features[utterance] for utterance in heard if not test or utterance.origin != test.origin]
-    return Split(np.concatenate(training), test, [u for u in features if not len(features[u])])
+    return Holdout(np.concatenate(training), test, [u for u in features if not len(features[u])])
 
 
 def note_split(speaker: Speaker, test: Utterance | None, silent: Sequence[Utterance]) -> None:

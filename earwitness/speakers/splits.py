@@ -42,7 +42,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rankings:
     """One trial's result. Each array has a row for every test cut of every split."""
 
     speaker: np.ndarray
@@ -54,7 +54,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Results:
-    outcomes: dict[Trial, Outcome]  # less the trials that some speaker has too few frames for
+    outcomes: dict[Trial, Rankings]  # less the trials that some speaker has too few frames for
     speakers: int
     held_out: int  # distinct utterances that were tested on
     training_seconds: float  # the median, of a speaker
@@ -104,7 +104,7 @@ def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
         tasks = ((t.method, [own.models[t.method] for own in trained], _cuts(tests, t.cut)) for t in parts)
         for trial, columns in zip(parts, workers.map(partial(_test, axes, split), tasks), strict=True):
             parts[trial].append(columns)
-    outcomes = {trial: Outcome(*map(np.concatenate, zip(*parts[trial], strict=True))) for trial in parts}
+    outcomes = {trial: Rankings(*map(np.concatenate, zip(*parts[trial], strict=True))) for trial in parts}
     if trials[0] not in outcomes:
         folder = plan.speakers[np.argmin(training) % len(plan.speakers)]
         raise InputError(f"{folder}: {min(training)} frames are too few to train on; add speech or remove it")
@@ -158,7 +158,7 @@ def _cuts(tests: dict[int, np.ndarray], seconds: float | None) -> list[tuple[int
 def _test(
     axes: np.ndarray | None, split: int, task: tuple[Method, list[Any], list[tuple[int, np.ndarray]]]
 ) -> tuple[np.ndarray, ...]:
-    """The columns of an Outcome."""
+    """The columns of its Rankings."""
     method, models, cuts = task
     speakers = np.array([speaker for speaker, _ in cuts])
     scores = method.score(models, [frames for _, frames in cuts], axes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from earwitness.errors import InputError, note
 from earwitness.speakers.rejection import equal_error_rate
-from earwitness.speakers.splits import Design, Outcome, Results, Trial, run
+from earwitness.speakers.splits import Design, Rankings, Results, Trial, run
 from earwitness.statistics import Interval, estimates
 from earwitness.workers import LOCAL, Workers
 
@@ -106,7 +106,7 @@ def _summary(plan: Design, results: Results) -> tuple[int, int, float, float, fl
     return results.speakers, plan.splits, plan.cut, results.training_seconds, results.test_seconds, baseline
 
 
-def _rejection(outcome: Outcome, speakers: int) -> dict[str, float]:
+def _rejection(outcome: Rankings, speakers: int) -> dict[str, float]:
     """Each cut is tried twice: with its speaker enrolled, and as a stranger, with that model removed."""
     rules = {"likelihood": outcome.best}
     if speakers > 2:  # a stranger's best model needs another to be compared with

@@ -11,7 +11,7 @@ import numpy as np
 from earwitness.archive import Archive
 from earwitness.audio.features import COURSE
 from earwitness.audio.pitch import RATE
-from earwitness.corpus.speakers import as_name
+from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
@@ -137,7 +137,7 @@ class Voices:
             if not (sound and 0 < len(speech) <= len(fitted[band][0].forms) and all(speech.values())):
                 raise ValueError("its speakers, speech and models do not agree")
             named, false_accept = (
-                dict(zip(map(as_name, speech), speech.values(), strict=True)),
+                dict(zip(map(nfc, speech), speech.values(), strict=True)),
                 float(settings["false_accept"]),
             )
         # A file may hold one person under two spellings of their name.
@@ -155,7 +155,7 @@ def enroll(
     _checked(false_accept)
     merged: dict[str, list[Speech]] = {}
     for name, recordings in speakers.items():
-        merged.setdefault(as_name(name), []).extend(recordings)
+        merged.setdefault(nfc(name), []).extend(recordings)
     speech = {name: condense(merged[name]) for name in sorted(merged, key=natural_key)}
     if not speech:
         raise InputError("nobody to enrol; give at least one speaker's recordings")

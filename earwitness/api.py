@@ -1,0 +1,68 @@
+"""The jobs on recordings, as one call each. A recording is a path, or (samples, rate)."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from earwitness.audio import detection
+from earwitness.audio.features import read_mfcc
+from earwitness.audio.reading import audio_info, read_audio
+from earwitness.audio.sources import Source
+from earwitness.corpus.features import COURSE_RATE
+from earwitness.speakers import voices as speakers
+from earwitness.speakers.folders import read_speakers
+from earwitness.speakers.rejection import FALSE_ACCEPT
+from earwitness.speakers.speech import read_speech
+from earwitness.speakers.voices import Answer, Voices
+
+if TYPE_CHECKING:
+    from earwitness.transcripts.timed import Transcript
+
+
+def mfcc(recording: Source, rate: int | None = None) -> np.ndarray:
+    """The course's MFCCs, (frames, 13), at `rate` Hz: by default 16,000, or the recording's if that is less."""
+    return read_mfcc(recording, rate or min(audio_info(recording).rate, COURSE_RATE))
+
+
+def find_speech(recording: Source) -> list[tuple[float, float]]:
+    """The (start, end) seconds of each stretch of speech."""
+    return detection.find_speech(*read_audio(recording, COURSE_RATE))
+
+
+def enroll(
+    recordings: str | os.PathLike | Mapping[str, Source | Sequence[Source]], false_accept: float = FALSE_ACCEPT
+) -> Voices:
+    """Learn the voices of a corpus, or of each name's recording or list of recordings."""
+    if not isinstance(recordings, Mapping):
+        return speakers.enroll(read_speakers([Path(recordings)]), false_accept)
+    listed: dict[str, Any] = {name: own if isinstance(own, list) else [own] for name, own in recordings.items()}
+    return speakers.enroll({name: list(map(read_speech, own)) for name, own in listed.items()}, false_accept)
+
+
+def identify(voices: Voices | str | Path, recording: Source, false_accept: float | None = None) -> Answer:
+    """Who spoke. The answer's `speaker` is None for a stranger, or if nobody spoke."""
+    known = voices if isinstance(voices, Voices) else Voices.load(voices)
+    return known.identify([read_speech(recording)], false_accept)[0]
+
+
+def transcribe(recording: Source, model: str | None = None, **settings: Any) -> Transcript:
+    """What was said, with each word's times. `settings` are `Recogniser`'s, such as `language` and `lm`."""
+    from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Recogniser
+
+    settings |= {name: Path(value) for name in ("lm", "spellings") if isinstance(value := settings.get(name), str)}
+    return Recogniser(str(model or (WAV2VEC2 if settings.get("lm") else WHISPER)), **settings).transcribe(recording)
+
+
+def lie_probability(detector: str | Path, network: type, recording: Source) -> float | None:
+    """P(lie label) under a file from `train.py`, whose `network` was this class. None for digital silence."""
+    from earwitness.deception.labelling import load_detector, score_frames
+    from earwitness.deception.metrics import probability
+
+    loaded, checkpoint = load_detector(detector, network)
+    score = score_frames(loaded, read_mfcc(recording, checkpoint.rate))
+    return None if score is None else float(probability(np.array(score)))

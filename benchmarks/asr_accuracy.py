@@ -20,7 +20,7 @@ from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.recogniser import Recogniser
 from earwitness.asr.rescoring import Rescorer
 from earwitness.asr.spellings import learn_spellings
-from earwitness.commands.cli import table
+from earwitness.reports.layout import table
 from earwitness.corpus.finding import find_clips, read_references
 from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords

@@ -11,7 +11,7 @@ from benchmarks.harness import SHARED, scratch
 from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
 from earwitness.audio.silence import audible
-from earwitness.commands import cli
+from earwitness.reports.layout import table
 from earwitness.gmm.frames import Frames
 from earwitness.pipelines.augmenting import Plan, augment_corpus
 from earwitness.speakers import handout
@@ -83,7 +83,7 @@ def show(title: str, results: Mapping[str, Sequence[Evaluation]]) -> None:
         for name, runs in results.items()
     ]
     header = (title, "clips", "error %", "false reject %", "false accept %", "open-set EER %")
-    print(cli.table(header, rows), end="\n\n", flush=True)
+    print(table(header, rows), end="\n\n", flush=True)
 
 
 def standard(folder: Path) -> None:
@@ -153,7 +153,7 @@ def augmented(folder: Path) -> None:
         voices, error = enroll(read_speakers([corpus])), handout_error(corpus)
         rows.append(("enroll", name, *(percent(1 - measure(voices, each).accuracy) for each in channels)))
         rows.append(("handout", name, *(percent(error(each)) for each in channels)))
-    print(cli.table(("error %", "enrolment", *CHANNELS), sorted(rows, key=lambda row: row[0]), left=2))
+    print(table(("error %", "enrolment", *CHANNELS), sorted(rows, key=lambda row: row[0]), left=2))
 
 
 def main() -> None:

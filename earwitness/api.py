@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def mfcc(recording: Source, rate: int | None = None) -> np.ndarray:
-    """The course's MFCCs, (frames, 13), at `rate` Hz: by default 16,000, or the recording's if that is less."""
+    """The course's MFCCs, (frames, 13), at `rate` Hz: by default 16,000, or its own if that is less."""
     return read_mfcc(recording, rate or min(audio_info(recording).rate, COURSE_RATE))
 
 
@@ -35,12 +35,15 @@ def find_speech(recording: Source) -> list[tuple[float, float]]:
 
 
 def enroll(
-    recordings: str | os.PathLike | Mapping[str, Source | Sequence[Source]], false_accept: float = FALSE_ACCEPT
+    recordings: str | os.PathLike | Mapping[str, Source | Sequence[Source]],
+    false_accept: float = FALSE_ACCEPT,
 ) -> Voices:
     """Learn the voices of a corpus, or of each name's recording or list of recordings."""
     if not isinstance(recordings, Mapping):
         return speakers.enroll(read_speakers([Path(recordings)]), false_accept)
-    listed: dict[str, Any] = {name: own if isinstance(own, list) else [own] for name, own in recordings.items()}
+    listed: dict[str, Any] = {
+        name: own if isinstance(own, list) else [own] for name, own in recordings.items()
+    }
     return speakers.enroll({name: list(map(read_speech, own)) for name, own in listed.items()}, false_accept)
 
 
@@ -54,8 +57,12 @@ def transcribe(recording: Source, model: str | None = None, **settings: Any) -> 
     """What was said, with each word's times. `settings` are `Recogniser`'s, such as `language` and `lm`."""
     from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Recogniser
 
-    settings |= {name: Path(value) for name in ("lm", "spellings") if isinstance(value := settings.get(name), str)}
-    return Recogniser(str(model or (WAV2VEC2 if settings.get("lm") else WHISPER)), **settings).transcribe(recording)
+    settings |= {
+        name: Path(value) for name in ("lm", "spellings") if isinstance(value := settings.get(name), str)
+    }
+    return Recogniser(str(model or (WAV2VEC2 if settings.get("lm") else WHISPER)), **settings).transcribe(
+        recording
+    )
 
 
 def lie_probability(detector: str | Path, network: type, recording: Source) -> float | None:

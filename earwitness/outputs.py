@@ -107,8 +107,8 @@ def write_text(path: str | Path, text: str) -> None:
 @contextmanager
 def updating(path: str | Path) -> Iterator[None]:
     """Let one process at a time read a file, change it and write it back."""
-    from filelock import FileLock
+    from filelock import SoftFileLock  # leaves no file behind, and takes over a dead process's
 
     target = Path(path).resolve()
-    with FileLock(target.with_name(f".{target.name}.lock")):
+    with SoftFileLock(target.with_name(f".{target.name}.lock")):
         yield

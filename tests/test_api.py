@@ -23,7 +23,9 @@ def test_arrays_give_what_their_files_do(root):
     path, detector = root / "data/S-3/0.flac", root / "tests/deception/detector_v1.npz"
     pcm, rate = soundfile.read(path, dtype="int16")
     stereo = np.column_stack([pcm, pcm]), rate
-    voices = earwitness.enroll({name: sorted(root.glob(f"data/{name}/[1-5].flac")) for name in ("S-1", "S-3")})
+    voices = earwitness.enroll(
+        {name: sorted(root.glob(f"data/{name}/[1-5].flac")) for name in ("S-1", "S-3")}
+    )
     calls = {
         "identify": lambda recording: earwitness.identify(voices, recording).ranking,
         "transcribe": lambda recording: earwitness.transcribe(recording, "openai/whisper-tiny"),

@@ -15,9 +15,11 @@ def digital_silence(features: np.ndarray) -> np.ndarray:
     energy = np.ascontiguousarray(features[:, 0])
     empty = np.flatnonzero(np.abs(energy - np.log(LEAST_POWER)) < 1e-4)
     empty = empty[(np.abs(features[empty, 1:]) < 1e-2).all(axis=1)]
-    again = energy[2:] == energy[:-2]  # Opus decodes silence to a pattern that is two frames long
+    # Opus decodes silence to a pattern that is two frames long, and repeats but for rounding.
+    again = np.abs(energy[2:] - energy[:-2]) < 1e-5
     repeats = np.flatnonzero(again[:-1] & again[1:])
-    repeats = repeats[(np.abs(features[repeats + 2] - features[repeats]) < 1e-9).all(axis=1)]
+    rounding = np.minimum(1e-5 * np.abs(features[repeats]).max(axis=1, keepdims=True), 1e-3)
+    repeats = repeats[(np.abs(features[repeats + 2] - features[repeats]) <= rounding).all(axis=1)]
     silent = np.concatenate([empty, repeats, repeats + 3])
     mask = np.zeros(len(features), bool)
     mask[(silent[:, None] + np.arange(-_OVERLAP, _OVERLAP + 1)).clip(0, len(mask) - 1)] = True

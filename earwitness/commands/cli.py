@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -174,7 +175,7 @@ def run(command: Callable[[], int | None]) -> None:
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)  # imports and word lists make many objects, and next to no cycles
     try:
-        with notes(lambda message: print(f"note: {_with_flags(message)}", file=sys.stderr)):
+        with notes(cache(lambda message: print(f"note: {_with_flags(message)}", file=sys.stderr))):  # each once
             status = command()
         sys.stdout.flush()
     except BrokenPipeError:

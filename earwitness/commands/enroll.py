@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earwitness.commands import cli
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.outputs import ARRAYS
 from earwitness.reports import identification as report
 from earwitness.speakers.folders import enroll_into, read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT, FALSE_ACCEPT_RANGE, TYPICAL_SPEAKERS
+from earwitness.transcripts.marks import nfc
 from earwitness.workers import Workers
 
 EXAMPLE = "earwitness enroll data -o voices.npz\nearwitness enroll recordings/ada -o voices.npz --add"

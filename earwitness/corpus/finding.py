@@ -14,9 +14,9 @@ from earwitness.audio.sources import Stored, file_of
 from earwitness.corpus.kaldi import is_kaldi, load_kaldi
 from earwitness.corpus.layout import folder_name, is_audio, load_corpus, load_speaker
 from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
+from earwitness.transcripts.marks import nfc
 
 Named = str | Path
 

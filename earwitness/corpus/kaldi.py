@@ -8,10 +8,9 @@ from pathlib import Path
 
 from earwitness.audio.sources import Excerpt, Stored
 from earwitness.corpus.speakers import Row, Speaker, Utterance, as_index, system_of
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder, natural_key, read_lines
-from earwitness.transcripts.marks import without_audio_suffix
+from earwitness.transcripts.marks import nfc, without_audio_suffix
 
 Table = dict[str, tuple[int, str]]  # by its first field: a line's number, and the rest of it
 

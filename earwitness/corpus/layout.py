@@ -5,9 +5,9 @@ from pathlib import Path
 
 from earwitness.corpus.kaldi import is_kaldi, load_kaldi
 from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index, system_of
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import AUDIO_SUFFIXES, bundled, list_folder
+from earwitness.transcripts.marks import nfc
 
 COURSE_FOLDER = Path("/u/cs401/A3/data")
 

@@ -1,7 +1,6 @@
 """A corpus as data: speakers and their utterances, whatever layout they were found in."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 

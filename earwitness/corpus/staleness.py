@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from earwitness.audio.features import COURSE, count_frames, read_mfcc
-from earwitness.audio.reading import audio_info, read_audio
+from earwitness.audio.reading import audio_info
 from earwitness.audio.sources import Excerpt, Stored, file_of
 from earwitness.corpus.arrays import is_ours, map_features
 from earwitness.corpus.speakers import Utterance

@@ -10,9 +10,7 @@ import numpy as np
 from earwitness.audio.detection import DECIBEL, SILENCE, are_silent, frame_levels, speech_frames
 from earwitness.audio.features import Recipe, mfcc
 from earwitness.audio.reading import read_audio, resample
-from earwitness.corpus.layout import is_audio
 from earwitness.errors import InputError
-from earwitness.files import list_folder
 
 MIN_SECONDS, MAX_SECONDS = 0.03, 30
 Clip = tuple[np.ndarray, int]  # samples, and their rate

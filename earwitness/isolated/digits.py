@@ -8,9 +8,9 @@ from pathlib import Path
 from earwitness.corpus.duplicates import find_duplicates, note_duplicates
 from earwitness.corpus.finding import audio_files
 from earwitness.corpus.speakers import COPY_MARK
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
+from earwitness.transcripts.marks import nfc
 
 MAX_CLIPS = 50_000
 _COURSE = re.compile(r"(?P<person>[A-Z]+)(?P<digit>\d+)(?P<take>[A-Z])", re.IGNORECASE)

@@ -67,6 +67,7 @@ def _decimals(values: np.ndarray, gap: str) -> list[np.ndarray]:
 
 
 def read_arpa(path: str | Path) -> NgramModel:
+    """A model from an ARPA file, plain or gzipped."""
     with open_bytes(path) as file:
         if file.peek(7).startswith(b"mmap lm"):
             raise InputError(

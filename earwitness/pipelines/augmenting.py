@@ -132,7 +132,9 @@ def _check(source: Path, utterances: list[Utterance], plan: Plan) -> None:
             raise InputError(f"{path}: silent, or over {MAX_ROOM_SECONDS} s long; give an impulse response")
 
 
-def augment_corpus(source: str | Path, out: str | Path, plan: Plan = _USUAL, workers: Workers = LOCAL) -> Outcome:
+def augment_corpus(
+    source: str | Path, out: str | Path, plan: Plan = _USUAL, workers: Workers = LOCAL
+) -> Outcome:
     """Write `source` and its copies to `out`, or finish doing so."""
     speakers, source, out = load_corpus(source), Path(source), forced(out, False)
     utterances = [utterance for speaker in speakers for utterance in speaker.utterances]

@@ -7,7 +7,7 @@ from pathlib import Path
 from earwitness.asr.recogniser import Recogniser
 from earwitness.language.cleaning import guess_language
 from earwitness.pipelines.transcribing import Hearing
-from earwitness.scoring.alignment import Alignment, Counts, align
+from earwitness.scoring.alignment import Alignment, Counts
 from earwitness.scoring.rules import Rules
 
 NAME = "asrPipeline.txt"

@@ -11,7 +11,6 @@ import numpy as np
 from earwitness.archive import Archive
 from earwitness.audio.features import COURSE
 from earwitness.audio.pitch import RATE
-from earwitness.transcripts.marks import nfc
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
@@ -20,6 +19,7 @@ from earwitness.speakers.models import Models, score
 from earwitness.speakers.rejection import FALSE_ACCEPT, Strangers
 from earwitness.speakers.speech import BANDS, FILTERS, SPOKEN, WIDE, Band, Speech
 from earwitness.speakers.training import train
+from earwitness.transcripts.marks import nfc
 from earwitness.workers import LOCAL, Workers
 
 LEAST_SECONDS = 1  # of a speaker's speech

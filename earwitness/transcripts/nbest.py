@@ -12,10 +12,6 @@ from earwitness.transcripts.writing import render
 Lists = dict[str, list[list[Hypothesis]]]  # by clip, an n-best list for each segment
 
 
-def as_json(transcripts: Mapping[str, Transcript], model: str) -> str:
-    return "".join(render(transcripts, "json", model))
-
-
 def read_lists(path: str | Path) -> Lists:
     """A silent segment has none."""
     clips = read_json(read_lines(path), Path(path))

@@ -187,7 +187,7 @@ def test_a_file_from_the_first_release_still_opens(run, identify, root, tmp_path
 
 def test_bad_requests_are_refused(refused, voices_file, demo, clip, root, tmp_path):
     out = ("-o", tmp_path / "v.npz")
-    assert "not a folder" in refused("enroll", clip, *out)
+    assert "No such file" in refused("enroll", tmp_path / "lost.wav", *out)
     assert "no audio" in refused("enroll", root / "samples/text", *out)
     assert "no file to add to" in refused("enroll", demo / "enrol", *out, "--add")
     assert "ends in .npz" in refused("enroll", clip.parent, "-o", tmp_path / "v.txt")

@@ -20,13 +20,13 @@ from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.recogniser import Recogniser
 from earwitness.asr.rescoring import Rescorer
 from earwitness.asr.spellings import learn_spellings
-from earwitness.reports.layout import table
 from earwitness.corpus.finding import find_clips, read_references
 from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
 from earwitness.language.cleaning import Cleaner
 from earwitness.language.ngrams import NgramModel
 from earwitness.language.perplexity import SentenceScorer
+from earwitness.reports.layout import table
 from earwitness.scoring.evaluation import score
 from earwitness.workers import LOCAL
 

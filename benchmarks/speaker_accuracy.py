@@ -11,9 +11,9 @@ from benchmarks.harness import SHARED, scratch
 from earwitness.audio.features import mfcc
 from earwitness.audio.reading import read_audio
 from earwitness.audio.silence import audible
-from earwitness.reports.layout import table
 from earwitness.gmm.frames import Frames
 from earwitness.pipelines.augmenting import Plan, augment_corpus
+from earwitness.reports.layout import table
 from earwitness.speakers import handout
 from earwitness.speakers.evaluation import Evaluation, evaluate
 from earwitness.speakers.folders import read_speakers

@@ -175,7 +175,9 @@ def run(command: Callable[[], int | None]) -> None:
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)  # imports and word lists make many objects, and next to no cycles
     try:
-        with notes(cache(lambda message: print(f"note: {_with_flags(message)}", file=sys.stderr))):  # each once
+        with notes(
+            cache(lambda message: print(f"note: {_with_flags(message)}", file=sys.stderr))
+        ):  # each once
             status = command()
         sys.stdout.flush()
     except BrokenPipeError:

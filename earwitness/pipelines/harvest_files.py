@@ -1,6 +1,7 @@
 """Harvesting from files: a recording, a loose text and timed words in, and a speaker's folder out."""
 
 import re
+from collections import namedtuple
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -37,6 +38,9 @@ def _of_recording(found: Mapping[str, T], audio: Path) -> list[T]:
     return [each for name, each in found.items() if clip_name(name) == clip_name(audio.name)] or [
         *found.values()
     ]
+
+
+_Recorded = namedtuple("Word", "text start end")  # type: ignore[name-match]  # a job record digests this repr
 
 
 def read_tokens(path: Path, audio: Path | None = None, format: str | None = None) -> list[str]:
@@ -119,7 +123,7 @@ def harvest_recording(
     tokens, seconds = read_tokens(text, audio, format), audio_info(audio).seconds
     settings: dict[str, object] = {"command": "harvest", "language": language, "bias": bias, "model": model}
     heard = read_heard(ctm, audio, seconds) if ctm else []
-    said = tokens, [(word.text, *word.span) for word in heard]
+    said = tokens, [_Recorded(word.text, *word.span) for word in heard]
     job = plan_job(forced(output, False), settings, filter(None, [audio, text, ctm]), said)
     if not ctm:
         recogniser = biased_recogniser(model, [word for token in tokens for word in words(token)], bias)

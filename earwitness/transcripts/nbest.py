@@ -1,13 +1,11 @@
 """The n-best lists in a JSON transcript."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from earwitness.errors import InputError
 from earwitness.files import read_lines
 from earwitness.transcripts.services import read_json
-from earwitness.transcripts.timed import Hypothesis, Transcript
-from earwitness.transcripts.writing import render
+from earwitness.transcripts.timed import Hypothesis
 
 Lists = dict[str, list[list[Hypothesis]]]  # by clip, an n-best list for each segment
 

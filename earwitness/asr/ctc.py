@@ -1,17 +1,22 @@
 """Recognisers that give each frame a letter or a blank: wav2vec2, HuBERT, WavLM and their kin."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from earwitness.asr.convolutions import speed_up
-from earwitness.asr.decoding import Decoder, path_words
+from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.network import load_network, loading
 from earwitness.asr.pieces import RATE, Piece, stretches
+from earwitness.asr.spellings import read_spellings
 from earwitness.asr.tree import SPACE
 from earwitness.errors import InputError
+from earwitness.language.arpa import read_arpa
+from earwitness.language.ngrams import NgramModel
 from earwitness.transcripts.timed import Segment
 
 _LEAST = 1e-30  # probability
@@ -67,6 +72,24 @@ class CtcModel:
         if decoder:
             return Segment(*piece.span, *decoder.decode(log_probs[first:last], *clock))
         return Segment(*piece.span, path_words(path[first:last], self.alphabet, *clock))
+
+
+_model = lru_cache(maxsize=2)(CtcModel)
+
+
+def load_ctc(
+    name: str,
+    exact: bool,
+    lm: NgramModel | Path | None,
+    search: Search,
+    spellings: Path | None,
+    lexicon: Path | None,
+) -> tuple[CtcModel, Decoder | None]:
+    """A model, and what its `recognise` takes beside a piece. Bad files are refused before it is loaded."""
+    lm = read_arpa(lm) if isinstance(lm, Path) else lm
+    learnt = read_spellings(spellings) if spellings else None
+    model = _model(name, exact)
+    return model, None if lm is None else Decoder(lm, model.alphabet, search, learnt)
 
 
 def _symbol(label: str, tokenizer: Any) -> str:

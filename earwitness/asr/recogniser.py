@@ -7,14 +7,12 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from earwitness.asr.decoding import Decoder, Search
+from earwitness.asr.decoding import Search
 from earwitness.asr.pieces import RATE, Piece, pieces
-from earwitness.asr.spellings import read_spellings
 from earwitness.audio.detection import find_speech
 from earwitness.audio.reading import stream_audio
 from earwitness.audio.sources import Source
 from earwitness.errors import InputError
-from earwitness.language.arpa import read_arpa
 from earwitness.language.ngrams import NgramModel
 from earwitness.transcripts.timed import Segment, Transcript
 from earwitness.workers import LOCAL, Workers
@@ -36,6 +34,7 @@ class Recogniser:
     spellings: Path | None = None  # the model's own ways to write the language model's words
     language: str | None = None  # for Whisper, which otherwise detects it
     float32: bool = False  # even where bfloat16 is faster
+    lexicon: Path | None = None  # a pronunciation dictionary, which tells the search what sounds alike
 
     def transcribe(self, source: Source, workers: Workers = LOCAL) -> Transcript:
         (result,) = self.transcribe_all([source], workers)
@@ -65,7 +64,8 @@ class Recogniser:
 
     def versions(self) -> tuple[int, ...]:
         """When the files that the settings name last changed."""
-        return tuple(path.stat().st_mtime_ns for path in (self.lm, self.spellings) if isinstance(path, Path))
+        files = self.lm, self.spellings, self.lexicon
+        return tuple(path.stat().st_mtime_ns for path in files if isinstance(path, Path))
 
     def recognise(self, piece: Piece) -> Segment:
         from earwitness.asr.network import one_core
@@ -79,7 +79,7 @@ class Recogniser:
 
 @lru_cache(maxsize=2)
 def _prepare(settings: Recogniser, versions: tuple[int, ...]) -> tuple[Any, Any]:
-    from earwitness.asr.ctc import CtcModel
+    from earwitness.asr.ctc import load_ctc
     from earwitness.asr.network import model_type
     from earwitness.asr.whisper import WhisperModel
 
@@ -94,10 +94,7 @@ def _prepare(settings: Recogniser, versions: tuple[int, ...]) -> tuple[Any, Any]
         return whisper, settings.language
     if settings.language:
         raise InputError(f"{name}: a CTC model hears the language it was trained on; leave out `language`")
-    lm = read_arpa(lm) if isinstance(lm, Path) else lm
-    spellings = read_spellings(settings.spellings) if settings.spellings else None
-    ctc = _acoustic_model(CtcModel, name, settings.float32)
-    return ctc, lm and Decoder(lm, ctc.alphabet, settings.search, spellings)
+    return load_ctc(name, settings.float32, lm, settings.search, settings.spellings, settings.lexicon)
 
 
 @lru_cache(maxsize=2)

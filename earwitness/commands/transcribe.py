@@ -70,6 +70,7 @@ def _parser() -> cli.Parser:
         "--nbest", type=cli.number(int, 1, 250), metavar="N", help="write JSON with N-best lists, for rescore"
     )
     add("--spellings", type=Path, metavar="FILE", help="how the model spells words; see lm spellings")
+    add("--lexicon", type=Path, metavar="FILE", help="a pronunciation dictionary, for words that sound alike")
     parser.add_workers()
     return parser
 
@@ -78,14 +79,14 @@ def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
     search = {
         name: getattr(args, name) for name in ("z", "q", "beam", "nbest") if getattr(args, name) is not None
     }
-    if (search or args.spellings) and not args.lm:
-        parser.error(f"--{next(iter(search), 'spellings')} needs --lm")
+    for name in (*search, "spellings", "lexicon"):
+        if getattr(args, name) is not None and not args.lm:
+            parser.error(f"--{name} needs --lm")
     model = args.model or (WAV2VEC2 if args.lm else WHISPER)
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
-    lm, spellings = (path and path.absolute() for path in (args.lm, args.spellings))
-    return Recogniser(
-        model, lm, Search(**search), spellings, args.language and args.language.lower(), args.float32
-    )
+    lm, spellings, lexicon = (path and path.absolute() for path in (args.lm, args.spellings, args.lexicon))
+    language = args.language and args.language.lower()
+    return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -104,7 +105,7 @@ def main(argv: Sequence[str]) -> int:
         args.audio = [_SAMPLES]
         args.reference = args.reference or (None if args.format else args.audio[0] / "reference.txt")
     job = Transcriber(recogniser, cli.workers(args), cli.failed)
-    inputs = [path for path in (*args.audio, args.lm, args.spellings, args.reference) if path]
+    inputs = [path for path in (*args.audio, args.lm, args.spellings, args.lexicon, args.reference) if path]
     if all(map(is_corpus, args.audio)) and not (args.format or args.output or args.reference):
         count, name = job.into_corpora(args.audio, args.system, args.force)
         cli.summary(f"transcribed {count:,} clips into {name}")

@@ -15,7 +15,7 @@ from earwitness.gmm.frames import Frames
 from earwitness.pipelines.augmenting import Plan, augment_corpus
 from earwitness.reports.layout import table
 from earwitness.speakers import handout
-from earwitness.speakers.evaluation import Evaluation, evaluate
+from earwitness.speakers.evaluation import Performance, evaluate
 from earwitness.speakers.folders import read_speakers
 from earwitness.speakers.speech import Speech, analyse, read_speech
 from earwitness.speakers.voices import Voices, enroll
@@ -56,20 +56,20 @@ def degraded(corpus: Path, effects: str, out: Path) -> Path:
     return out
 
 
-def measure(voices: Voices, *corpora: Path, false_accept: float | None = None) -> Evaluation:
+def measure(voices: Voices, *corpora: Path, false_accept: float | None = None) -> Performance:
     paths = recordings(*corpora)
     answers = voices.identify(list(LOCAL.map(read_speech, paths)), false_accept)
-    return evaluate(voices.names, [path.parent.name for path in paths], answers)
+    return evaluate(voices.names, [(p.parent.name, a) for p, a in zip(paths, answers, strict=True)])
 
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}"
 
 
-def show(title: str, results: Mapping[str, Sequence[Evaluation]]) -> None:
+def show(title: str, results: Mapping[str, Sequence[Performance]]) -> None:
     """A row for each protocol: the mean of its evaluations."""
 
-    def mean(runs: Sequence[Evaluation], name: str) -> float | None:
+    def mean(runs: Sequence[Performance], name: str) -> float | None:
         values = [value for run in runs if (value := getattr(run, name)) is not None]
         return float(np.mean(values)) if values else None
 

@@ -35,8 +35,9 @@ class Archive:
 
     def save(self, path: str | Path, settings: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         header = json.dumps({"kind": self.kind, "format_version": self.version, **settings})
+        members: dict[str, Any] = {"header": np.array(header), **arrays}
         with atomic_write(path) as stream:
-            np.savez(stream, allow_pickle=False, header=np.array(header), **arrays)
+            np.savez(stream, **members)  # before numpy 2.2, `allow_pickle` would be stored as an array
 
     @contextmanager
     def open(self, path: str | Path) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:

@@ -86,4 +86,4 @@ def test_doctests(script):
 def test_disabling_numba_gets_one_line(python, command):
     result = python(*command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     (error,) = (line for line in result.stderr.splitlines() if not line.startswith("note: "))
-    assert result.returncode == 2 and "NUMBA_DISABLE_JIT" in error
+    assert result.returncode == 2 and error.startswith("error: NUMBA_DISABLE_JIT")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 
 from earwitness.commands import cli
 from earwitness.gmm.em import MAX_COMPONENTS
@@ -34,6 +35,8 @@ def _parser() -> cli.Parser:
 
 def main(argv: Sequence[str] | None, root: str, train: Callable, test: Callable) -> None:
     args = _parser().parse(argv)
+    if args.fast:  # here, since threads that share a failing import don't all see its cause
+        import_module("earwitness.gmm.frames")
     train = partial(
         train, M=args.M, epsilon=args.epsilon, maxIter=args.maxIter, seed=args.seed, fast=args.fast
     )

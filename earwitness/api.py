@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,16 +36,22 @@ def find_speech(recording: Source) -> list[tuple[float, float]]:
 
 
 def enroll(
-    recordings: str | os.PathLike | Mapping[str, Source | Sequence[Source]],
+    recordings: str | os.PathLike | Iterable[str | os.PathLike] | Mapping[str, Source | Iterable[Source]],
     false_accept: float = FALSE_ACCEPT,
 ) -> Voices:
-    """Learn the voices of a corpus, or of each name's recording or list of recordings."""
+    """Learn the voices of corpora, speakers' folders or files; or of each name's one or more recordings."""
     if not isinstance(recordings, Mapping):
-        return speakers.enroll(read_speakers([Path(recordings)]), false_accept)
-    listed: dict[str, Any] = {
-        name: own if isinstance(own, list) else [own] for name, own in recordings.items()
-    }
-    return speakers.enroll({name: list(map(read_speech, own)) for name, own in listed.items()}, false_accept)
+        return speakers.enroll(read_speakers(_listed(recordings)), false_accept)
+    speech = {str(name): list(map(read_speech, _listed(own))) for name, own in recordings.items()}
+    return speakers.enroll(speech, false_accept)
+
+
+def _listed(given: Any) -> list[Any]:
+    """One recording or many. A tuple is one if it ends in a rate."""
+    samples = isinstance(given, np.ndarray) or (
+        isinstance(given, tuple) and given and isinstance(given[-1], Real)
+    )
+    return list(given) if isinstance(given, Iterable) and not (samples or isinstance(given, str)) else [given]
 
 
 def identify(voices: Voices | str | Path, recording: Source, false_accept: float | None = None) -> Answer:

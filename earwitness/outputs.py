@@ -46,6 +46,8 @@ def _check_target(path: Path) -> None:
 def check_output(path: Path, endings: Sequence[str], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any long work, an output that cannot be written, is misnamed, or is an input."""
     _check_target(path)
+    if str(path) == "-":
+        raise InputError("-: an output needs a file's name; give one, or leave the flag out")
     for other in filter(Path.exists, inputs) if path.exists() else ():
         inside = path.name.lower() in _CORPUS_FILES and path.resolve().is_relative_to(other.resolve())
         if inside or path.samefile(other):

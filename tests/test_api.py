@@ -38,3 +38,15 @@ def test_arrays_give_what_their_files_do(root):
         with pytest.raises(earwitness.InputError, match=r"give \(samples, rate\)"):
             call(pcm)
     assert earwitness.identify(voices, stereo).ranking[0][0] == "S-3"
+
+
+def test_recordings_to_enrol_come_in_any_collection(root):
+    ann, bo = root / "data/S-1", root / "data/S-3"
+    named = {"S-1": ann.glob("*.flac"), "S-3": tuple(bo.glob("*.flac"))}
+    for voices in map(earwitness.enroll, (named, [ann, bo])):
+        assert {name: len(own) for name, own in voices.speech.items()} == {"S-1": 10, "S-3": 10}
+    assert earwitness.enroll({7: earwitness.read_audio(ann / "0.flac"), 8: bo / "0.flac"}).names == ["7", "8"]
+
+
+def test_counts_sum():
+    assert sum(earwitness.score("a b", heard) for heard in ("a b", "a c")).wer == 0.25

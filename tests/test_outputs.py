@@ -108,6 +108,10 @@ def test_files_that_no_flag_names_follow_the_rule_too(call):
     assert "also an input" in call("transcribe", "corpus -o corpus/S-1/transcripts.txt --force").stderr
 
 
+def test_a_dash_names_no_output(call):
+    assert "needs a file's name" in call("lexicon", "corpus -o -").stderr and not Path("-").exists()
+
+
 def test_a_backup_is_as_private_as_its_file_and_an_earlier_one_stays(tmp_path):
     (path := tmp_path / "a.txt").write_text("first")
     path.chmod(0o600)

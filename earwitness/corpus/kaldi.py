@@ -93,6 +93,8 @@ def load_kaldi(folder: Path) -> list[Speaker]:
     owners = _owners(folder, audio)
     if not owners:
         raise InputError(f"{folder}: lists no utterances; fill in wav.scp")
+    if (folder / "wav.scp").is_file() and (unheard := [name for name in owners if name not in audio]):
+        note(f"{folder}: lists no audio for {len(unheard)} utterances of utt2spk, such as {unheard[0][:60]}")
     indices = {name: _plain(as_index(without_audio_suffix(name))) for name in owners}
     ids: dict[str, str] = {}
     for name, index in indices.items():

@@ -6,7 +6,7 @@ from os.path import isfile
 from pathlib import Path
 
 from earwitness.errors import InputError, note
-from earwitness.transcripts.inference import AmbiguousError, first_words
+from earwitness.transcripts.inference import AmbiguousError, check_plain_ids, first_words
 from earwitness.transcripts.marks import clip_name, nfc
 from earwitness.transcripts.reading import TranscriptFile
 
@@ -94,7 +94,9 @@ def read_sentences(texts: Texts, format: str | None = None) -> Iterator[str]:
                 )
             yield from references.values()
         else:
-            yield from TranscriptFile(text, format).find_ids().sentences()
+            if (file := TranscriptFile(text, format).find_ids()).open and not file.has_ids:
+                check_plain_ids(text, file.filled)
+            yield from file.sentences()
 
 
 def describe(texts: Texts) -> str:

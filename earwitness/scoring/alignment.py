@@ -35,6 +35,9 @@ class Counts:
             self.deletions + other.deletions,
         )
 
+    def __radd__(self, start: int) -> "Counts":
+        return self if start == 0 else NotImplemented  # where `sum` begins
+
     @property
     def errors(self) -> int:
         return self.substitutions + self.insertions + self.deletions

@@ -6,7 +6,7 @@ from os.path import commonprefix
 from pathlib import Path
 
 from earwitness.errors import InputError
-from earwitness.files import AUDIO_SUFFIXES, unzipped
+from earwitness.files import AUDIO_SUFFIXES, natural_key, unzipped
 from earwitness.transcripts.formats import FILE_ID, is_comment, is_header
 
 WHOLE_FORMATS = ("srt", "vtt", "nlp", "json", "ctm", "stm")  # these hold whole recordings
@@ -32,6 +32,8 @@ _NAMES_TEXT = (
     r'(?i)(^|[\t,;|])[ "]*[a-z_ -]*(text|trans|sent|ref|hyp|pred|truth|target|asr)[a-z_ ]*"?([\t,;|]|$)'
 )
 _CUE = r"\d+:[\d:.,]+\s*-->\s*[\d:.,]+(\s+\w+:\S+)*"
+_MARKUP = {"{\\rtf": "rich text", "<?xml": "XML", 'File type = "ooTextFile': "a Praat file"}
+_LISTED = 8  # prose has one chance in 40,000 that this many first words are in order
 MANY = 20  # this many different first words, the same on both sides, are no accident
 
 
@@ -106,6 +108,9 @@ def marked_format(path: Path, head: Sequence[str], turns: bool) -> str | None:
     suffix, lines = unzipped(path).suffix.lower()[1:], filled(head)
     if suffix == "trn":
         return suffix
+    if kind := next((_MARKUP[start] for start in _MARKUP if lines and lines[0].startswith(start)), None):
+        remedy = "save it as plain text, or give `format=lines` to read it as it stands"
+        raise AmbiguousError(f"{path}: is {kind}, whose markup would count as words", remedy)
     table, tabbed = suffix in ("csv", "tsv"), _has_other_columns(lines)
     if table or any(re.search(_NAMES_TEXT, line[:2000]) for line in head[:6] if re.search("[\t,;|]", line)):
         from earwitness.transcripts.tables import find_header
@@ -119,14 +124,22 @@ def marked_format(path: Path, head: Sequence[str], turns: bool) -> str | None:
         cause = f"{path}: looks like a CSV table, but no header names a column `text`"
         raise AmbiguousError(cause, "add one such as id,text, or give `format=lines` if it is all words")
     found = next((name for name, shape in _SHAPES.items() if _mostly(lines, *shape)), None)
-    if found == "trn" and len(lines) < 3 and not any(_is_id(line.rpartition("(")[2][:-1]) for line in lines):
-        return None  # he left (quietly)
+    if found == "trn" and _are_asides(lines):
+        return None
     if not found and tabbed:
         raise InputError(
             f"{path}: looks like a table with more than a one-word id and a text; keep just those columns, "
             "or add a header that names id and text"
         )
     return found
+
+
+def _are_asides(lines: Sequence[str]) -> bool:
+    """Whether the brackets that end lines hold words, as in: he left (quietly). An id is used once."""
+    ends = [line.rstrip().rpartition("(")[2][:-1] for line in lines if re.match(_SHAPES["trn"][1], line)]
+    if len(lines) < 3:
+        return not any(map(_is_id, ends))
+    return all(map(str.isalpha, ends)) and len(set(ends)) < len(lines)
 
 
 def _has_other_columns(lines: Sequence[str]) -> bool:
@@ -149,11 +162,14 @@ def has_spaced_ids(lines: Sequence[str]) -> bool:
     return spaces > 0 and len(names) == len(lines)
 
 
-def _patterned(firsts: Sequence[str]) -> bool:
-    """Whether words made of letters are ids built on one pattern."""
+def _patterns(firsts: Sequence[str]) -> int:
+    """How many signs of ids these words all have: a hyphen, and a stem."""
     hyphens, stem = all("-" in first[1:] for first in firsts), len(shared_start(firsts)) >= 3
-    stem &= hyphens or len(set(map(len, firsts))) == 1  # not: the, then, there
-    return hyphens + stem + (len(firsts) > 3) >= 2
+    return hyphens + (stem and (hyphens or len(set(map(len, firsts))) == 1))  # not: the, then, there
+
+
+def _in_order(firsts: list[str]) -> bool:
+    return firsts in (sorted(firsts), sorted(firsts, key=natural_key))
 
 
 def name_recordings(path: Path, firsts: Sequence[str]) -> bool:
@@ -186,26 +202,41 @@ def has_ids(path: Path, lines: Sequence[str], paired: bool = False) -> bool:
     numbered = _share(str.isdecimal, firsts)
     if min(numbered, _share(str.isdecimal, seconds)) > 0.5:  # spoken digits
         raise unclear_ids(path)
-    if unique and (_patterned(firsts) or (numbered == 1 and len(lines) >= MANY)):
+    patterns = _patterns(firsts) if unique else 0
+    likely = patterns and len(lines) > 3  # though so are: well-known, self-made, high-end, low-key
+    if patterns == 2 or (likely and paired) or (unique and (likely or numbered == 1) and len(lines) >= MANY):
         return True
     if (tabbed and paired) or (unique and name_recordings(path, firsts)):
         return True
     if (share := _share(_is_id, firsts)) >= 0.9:
         if len(lines) == 1:
             return _lone_id(path, firsts[0], paired)
-        if (paired and len(set(firsts)) > 1) or tabbed or _listed(firsts) or len(set(firsts)) >= MANY:
+        if tabbed or likely or _listed(firsts) or len(set(firsts)) >= (2 if paired else MANY):
             return True
-    if (share > 0.5 and len(set(firsts)) > 1) or tabbed:
+    if (share > 0.5 and len(set(firsts)) > 1) or tabbed or likely:
         raise unclear_ids(path)
     return False
 
 
-def _listed(firsts: Sequence[str]) -> bool:
+def check_plain_ids(path: Path, lines: Sequence[str]) -> None:
+    """Refuse a text that `transcribe` may have written, with ids that are plain words.
+
+    One recording's line starts with its name, which is often the file's too. Many come in their names' order.
+    """
+    firsts = first_words(lines)
+    if _share(lambda line: len(line.split(None, 1)) > 1, lines) < 0.9:  # a word list
+        return
+    named = len(firsts) == 1 and (firsts[0] == path.name.partition(".")[0] or name_recordings(path, firsts))
+    if named or (len(set(firsts)) == len(firsts) >= _LISTED and _in_order(firsts)):
+        raise AmbiguousError(f"{path}: cannot tell whether {firsts[0][:40]!r} is an id")
+
+
+def _listed(firsts: list[str]) -> bool:
     """Whether a few first words are surely ids: no sentences start with 0, 1, 2 or with u1, u2."""
     numbers = [
         int(digits) for first in firsts if (digits := first.rstrip(".):")).isdecimal() and len(digits) < 9
     ]
-    if len(numbers) == len(firsts) and min(numbers) < 2:
+    if len(numbers) == len(firsts) and min(numbers) < 2 and (0 in numbers or _in_order(firsts)):
         return True
     lettered = shared_start(firsts)[:1].islower() and len(set(firsts)) > 1
     return lettered or all(re.match(_CODE, first) for first in firsts)

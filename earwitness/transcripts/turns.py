@@ -9,7 +9,7 @@ from earwitness.transcripts.marks import without_label
 
 # Patterns are compiled when first used, since most texts need none of them.
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?"
-_SPAN = rf"{_CLOCK}(?:\s*(?:-->|->|[-–])\s*{_CLOCK})?"
+_SPAN = rf"{_CLOCK}(?:\s*(?:-->|->|[-–])\s*{_CLOCK}|,{_CLOCK})?"  # the comma is of YouTube's .sbv
 _SECONDS = r"\d+\.\d+s?\s*(?:-->|->|[-–])\s*\d+\.\d+s?"
 _TIME = rf"\s*(?:[\[(](?:{_SPAN}|{_SECONDS})[\])]|({_SPAN})(?![^\s:]))[:\s-]*"
 _NAME = r"[^\W\d][\w.'’-]*(?:,? [\w#][\w.'’-]*){0,3}?(?: \([^()]{1,30}\))??"

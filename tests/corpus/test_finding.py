@@ -96,6 +96,14 @@ def test_bad_kaldi_lines_are_named(refused, twins, name, line, cause):
     assert cause in refused("enroll", "data/train", "-o", "v.npz") and not Path("ran.txt").exists()
 
 
+def test_kaldi_utterances_without_audio_are_named(run, twins):
+    path = Path("data/train/segments")
+    path.write_text("\n".join(path.read_text().splitlines()[2:]))
+    assert (
+        "no audio for 2 utterances of utt2spk, such as S-1-0" in run("enroll", twins[1], "-o", "v.npz").stderr
+    )
+
+
 def test_kaldi_ids_cannot_lead_out_of_a_folder(run, root, tmp_path):
     (source := tmp_path / "a/b/in").mkdir(parents=True)
     (source / "wav.scp").write_text(f"../../x {root / 'data/S-1/0.flac'}")

@@ -170,6 +170,7 @@ def test_a_services_text_outranks_the_way_it_cuts_its_timed_words(write):
         "COVID-19 spread.\nCOVID-19 faded.",
         "9:30 is early.\n10:15 is late.",
         "It was built (quietly)",
+        "So funny (laughs)\nYes it is (laughs)\nAll right",
         "Well, text, and more.\nYes, sir.",
         "[noise] it is late\n[laughs] so it is",
     ],
@@ -198,12 +199,24 @@ def test_subtitles_keep_numbers_and_colons_that_are_speech(write):
         ("3D films\n4K films", "lines", "three d films four k films"),
         ("5 cats\n12 dogs", "lines", "five cats twelve dogs"),
         ("ann\thello\nbob\tthere", "kaldi", "hello there"),
+        ("2 cups\n1 egg\n3 figs", "lines", "two cups one egg three figs"),
+        ("Dis-moi a\nVas-y b\nEst-ce c\nAs-tu d", "lines", "dis moi a vas y b est ce c as tu d"),
+        ("text hello there", "kaldi", "hello there"),
+        ("\n".join(f"{name} hi" for name in "ann bo cy di ed flo gus hal".split()), "kaldi", "hi " * 8),
+        ('<?xml version="one"?>', "lines", "xml version one"),
     ],
 )
 def test_what_is_ambiguous_is_refused_until_the_flag_is_given(text, flag, words, write, run, refused):
     path = write("text.txt", text)
     assert f"--format {flag}" in refused("lm", "clean", path) == refused("lexicon", path)
     assert run("lm", "clean", path, "--format", flag).stdout.split() == words.split()
+
+
+def test_a_sorted_word_list_and_youtubes_times_are_read_without_a_flag(write, run):
+    words = ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ice age"]
+    assert run("lm", "clean", write("list.txt", "\n".join(words))).stdout.splitlines() == words
+    path = write("a.sbv", "0:00:00.000,0:00:02.000\nhello there\n\n0:00:02.000,0:00:04.000\nmy friend\n")
+    assert run("lm", "clean", path).stdout == "hello there\nmy friend\n"
 
 
 def test_our_own_id_is_never_a_word(write, refused):
@@ -274,6 +287,8 @@ def test_stdin_may_be_gzipped(python, write):
             "a.srt:6: not a cue's",
         ),
         ("a.srt", "just words\n", "a.srt:1"),
+        ("a.txt", "{\\rtf1\\ansi hello}", "is rich text"),
+        ("a.TextGrid", 'File type = "ooTextFile"\nxmin = 0\n', "is a Praat file"),
         ("a.json", '{\n"text": "a",\n', "a.json:2: not JSON"),
         ("a.json", '{\n"colour": 1}', "not a file of transcripts"),
         ("a.json", '{"results": [{"colour": 1}]}', "not a file of transcripts"),

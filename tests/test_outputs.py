@@ -39,7 +39,7 @@ OUTPUTS = {
 }
 FOLDERS = {("augment", "--output"): "corpus", ("harvest", "--output"): "samples/asr/word.flac words.txt"}
 INPUTS = set("--source --load --lm --reference --spellings --utt2spk --ctm --rooms --tune --adapt".split())
-INPUTS |= {"--word-list", "--units", "--exceptions"}
+INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon"}
 
 
 @pytest.fixture

@@ -9,11 +9,8 @@ import soundfile
 from earwitness.audio import blocks, features, reading
 from earwitness.audio.features import mfcc, read_mfcc
 from earwitness.audio.reading import read_audio
-from earwitness.audio.sources import Excerpt
 from earwitness.corpus.layout import load_corpus
-from earwitness.corpus.speakers import Speaker, Utterance
 from earwitness.corpus.transcripts import read_transcripts
-from earwitness.pipelines import augmenting
 from earwitness.pipelines.augmenting import Plan, augment_corpus
 from earwitness.speakers import speech
 from earwitness.speakers.speech import read_speech
@@ -87,16 +84,16 @@ def test_memory_does_not_hold_the_samples(said, small_blocks, tmp_path, job, mon
     assert peaks[1] - peaks[0] < 2_000_000  # a quarter of the extra samples' bytes
 
 
-def test_stretches_and_files_of_other_names_are_augmented_under_their_index(said, tmp_path, monkeypatch):
+def test_stretches_and_files_of_other_names_are_augmented_under_their_index(said, tmp_path):
     folder = corpus_of(tmp_path / "in", said) / "ann"
-    audio, heard = folder / "0.wav", folder / "text.Kaldi"
-    heard.write_text("1 one\n2 two\n")
-    utterances = Utterance("ann", "1", Excerpt(audio, 0.5, 1.5), None), Utterance("ann", "2", audio, None)
-    monkeypatch.setattr(
-        augmenting, "load_corpus", lambda _: [Speaker("ann", folder, utterances, None, {"Kaldi": heard})]
-    )
-    assert augment_corpus(folder.parent, tmp_path / "out", Plan((0.9,), False)).copies == 2
-    (speaker,) = load_corpus(tmp_path / "out")
-    assert np.array_equal(read_audio(tmp_path / "out/ann/1.wav")[0], read_audio(audio)[0][8000:24000])
-    assert (tmp_path / "out/ann/2.wav").read_bytes() == audio.read_bytes()
-    assert read_transcripts(speaker, "Kaldi")["2"].text == "two"
+    audio = folder / "0.wav"
+    (folder / "utt2spk").write_text("2 ann\n")
+    (folder / "transcripts.Kaldi.txt").write_text("2 two\n")
+    (folder / "wav.scp").write_text("2 0.wav\n")
+    assert augment_corpus(folder, tmp_path / "whole", Plan((0.9,), False)).copies == 1
+    assert (tmp_path / "whole/ann/2.wav").read_bytes() == audio.read_bytes()
+    (folder / "segments").write_text("2 2 0.5 1.5\n")
+    assert augment_corpus(folder, tmp_path / "cut", Plan((0.9,), False)).copies == 1
+    assert np.array_equal(read_audio(tmp_path / "cut/ann/2.wav")[0], read_audio(audio)[0][8000:24000])
+    for name in ("whole", "cut"):
+        assert read_transcripts(*load_corpus(tmp_path / name), "Kaldi")["2"].text == "two"

@@ -2,14 +2,15 @@
 
     python -m benchmarks.asr_accuracy an4|latvian|whisper [--cache FOLDER]
 
-Everything that AN4's test set is decoded with comes from an4/train. z and q are tuned on n-best lists of a
-third of its speakers, with a model and spellings from the rest. Those are then learnt again from all.
+Everything that AN4's test set is decoded with comes from an4/train. Each recipe has a row at the default
+z and q, and one at those that do best in a cross-validation over the training speakers.
 """
 
 import argparse
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,19 +19,21 @@ from benchmarks.harness import SHARED, scratch
 from benchmarks.peers import asr_pipeline
 from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.recogniser import Recogniser
-from earwitness.asr.rescoring import Rescorer
 from earwitness.asr.spellings import learn_spellings
-from earwitness.corpus.finding import find_clips, read_references
+from earwitness.corpus.finding import find_clips
+from earwitness.corpus.references import read_references
 from earwitness.files import read_lines
 from earwitness.language import kneser_ney, subwords
 from earwitness.language.cleaning import Cleaner
+from earwitness.language.lexicon import Lexicon, read_lexicon
 from earwitness.language.ngrams import NgramModel
 from earwitness.language.perplexity import SentenceScorer
 from earwitness.reports.layout import table
 from earwitness.scoring.evaluation import score
 from earwitness.workers import LOCAL
 
-HELD_OUT = 3  # every third training speaker tunes z and q
+FOLDS = 6
+GRID = [Search(), *(Search(z, q) for z in (0.5, 0.6, 0.7, 0.8, 0.9, 1) for q in (3, 10, 20, 50, 100))]
 
 
 class Part:
@@ -54,45 +57,59 @@ class Part:
         counts = score(list(map(" ".join, self.said.values())), list(texts), normalize="none")
         return counts.errors, f"{counts.wer:.2%}"
 
-    def searched(self, decoder: Decoder) -> tuple[int, str]:
-        return self.figures(decoder.decode(frames)[1][0].text for frames in self.frames.values())
+    def searched(self, decoders: Iterable[Decoder], how: Search) -> tuple[int, str]:
+        """With a decoder for each clip."""
+        texts = []
+        for decoder, frames in zip(decoders, self.frames.values(), strict=True):
+            decoder.search = how
+            texts.append(decoder.decode(frames)[1][0].text)
+        return self.figures(texts)
 
 
-def learn(
-    train: Part, clips: Iterable[str], estimate: Callable[..., NgramModel], spell: bool, search: Search
-) -> tuple[NgramModel, Decoder]:
-    pairs = [(train.said[clip], train.greedy[clip]) for clip in clips]
-    model = estimate([said for said, _ in pairs])
-    return model, Decoder(model, bench_asr.alphabet(), search, learn_spellings(pairs) if spell else None)
+class Recipe(NamedTuple):
+    """What a search may know."""
+
+    estimate: Callable[..., NgramModel] = kneser_ney.train
+    spell: bool = False
+    lexicon: Lexicon | None = None
+
+    def learn(self, train: Part, clips: Iterable[str]) -> Decoder:
+        pairs = [(train.said[clip], train.greedy[clip]) for clip in clips]
+        model, spellings = (
+            self.estimate([said for said, _ in pairs]),
+            learn_spellings(pairs) if self.spell else None,
+        )
+        return Decoder(model, bench_asr.alphabet(), Search(), spellings, self.lexicon)
 
 
-def tune(train: Part, estimate: Callable[..., NgramModel], spell: bool) -> Search:
-    speakers = {clip: clip.partition("-")[0] for clip in train.said}
-    held_out = sorted(set(speakers.values()))[::HELD_OUT]
-    rest = [clip for clip in train.said if speakers[clip] not in held_out]
-    model, decoder = learn(train, rest, estimate, spell, Search(nbest=50))
-    references = {clip: " ".join(said) for clip, said in train.said.items() if speakers[clip] in held_out}
-    lists = {clip: [list(decoder.decode(train.frames[clip])[1])] for clip in references}
-    tuning = Rescorer(lists, model).tune(references, str.split)
-    return Search(tuning.z, tuning.q)
+def cross_validate(train: Part, recipe: Recipe) -> dict[Search, tuple[int, str]]:
+    """Each setting's figures, with every clip decoded by what other speakers taught."""
+    speakers = sorted({clip.partition("-")[0] for clip in train.said})
+    folds = {clip: speakers.index(clip.partition("-")[0]) % FOLDS for clip in train.said}
+    decoders = [recipe.learn(train, (clip for clip in folds if folds[clip] != k)) for k in range(FOLDS)]
+    return {how: train.searched([decoders[k] for k in folds.values()], how) for how in GRID}
 
 
 def an4(cache: Path) -> str:
     train, test = Part("train", cache), Part("test", cache)
-    rows = [("greedy", "", "", *test.figures(map(" ".join, test.greedy.values())))]
+    greedy = [part.figures(map(" ".join, part.greedy.values())) for part in (train, test)]
+    rows = [("greedy", "", "", greedy[0][1], *greedy[1])]
     if peer := bench_asr.pyctcdecode(test.frames, kneser_ney.train(train.said.values())):
-        rows.append(("pyctcdecode, trigram", "", "", *test.figures(peer[1])))
-    units = partial(subwords.train, size=100)
-    for name, estimate, spell, tuned in [
-        ("trigram, default weights", kneser_ney.train, False, False),
-        ("trigram", kneser_ney.train, False, True),
-        ("trigram and spellings", kneser_ney.train, True, True),
-        ("100 sub-words", units, False, True),
-    ]:
-        search = tune(train, estimate, spell) if tuned else Search()
-        _, decoder = learn(train, train.said, estimate, spell, search)
-        rows.append((name, f"{search.z:g}", f"{search.q:g}", *test.searched(decoder)))
-    return table((f"an4/test, {sum(map(len, test.said.values()))} words", "z", "q", "errors", "WER"), rows)
+        rows.append(("pyctcdecode, trigram", "", "", "", *test.figures(peer[1])))
+    cmu = read_lexicon(SHARED / "lexicons/cmudict.dict")
+    for name, recipe in {
+        "trigram": Recipe(),
+        "trigram, CMUdict": Recipe(lexicon=cmu),
+        "trigram, spellings": Recipe(spell=True),
+        "trigram, spellings, CMUdict": Recipe(spell=True, lexicon=cmu),
+        "100 sub-words": Recipe(partial(subwords.train, size=100)),
+    }.items():
+        held_out, decoder = cross_validate(train, recipe), recipe.learn(train, train.said)
+        for how in Search(), min(GRID, key=lambda how: held_out[how][0]):
+            figures = test.searched([decoder] * len(test.said), how)
+            rows.append((name, f"{how.z:g}", f"{how.q:g}", held_out[how][1], *figures))
+    words = sum(map(len, test.said.values()))
+    return table((f"an4/test, {words} words", "z", "q", "an4/train's WER", "errors", "WER"), rows)
 
 
 def latvian() -> str:

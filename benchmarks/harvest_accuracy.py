@@ -58,9 +58,9 @@ def join(corpus: str, speakers: slice) -> Recording:
         lines = read_transcripts(speaker)
         for utterance in speaker.utterances:
             clip, text = read_audio(utterance.audio, RATE)[0], lines[utterance.index].text
-            times.append(
-                force(model.log_probs(clip), model.alphabet, text) * 0.02 + sum(map(len, clips)) / RATE
-            )
+            frames = model.log_probs(clip)
+            marks = force(frames, model.alphabet, text) * len(clip) / len(frames)
+            times.append((marks + sum(map(len, clips))) / RATE)
             clips.append(clip)
             words += text.split()
     return Recording(np.concatenate(clips), words, np.concatenate(times))

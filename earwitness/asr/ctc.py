@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
+from earwitness.asr.alphabet import UnwritableError, alphabet_of, check_language, read_symbols
 from earwitness.asr.convolutions import speed_up
 from earwitness.asr.decoding import Decoder, Search, path_words
 from earwitness.asr.network import load_network, loading
@@ -16,6 +16,8 @@ from earwitness.asr.spellings import read_spellings
 from earwitness.asr.tree import SPACE
 from earwitness.errors import InputError
 from earwitness.language.arpa import read_arpa
+from earwitness.language.cleaning import FOREIGN
+from earwitness.language.lexicon import read_lexicon
 from earwitness.language.ngrams import NgramModel
 from earwitness.transcripts.timed import Segment
 
@@ -24,40 +26,36 @@ _LEAST = 1e-30  # probability
 
 class CtcModel:
     def __init__(self, name: str, exact: bool) -> None:
+        symbols = read_symbols(name)
         with loading(name) as transformers:
-            self.network = load_network(transformers.AutoModelForCTC, name, exact)
             self.extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
-            tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
-        if self.extractor.sampling_rate != RATE:
-            raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
-        self._hop = getattr(self.network.config, "inputs_to_logits_ratio", 320)  # samples a frame
-        speed_up(self.network.base_model)
-        labels = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
-        spelt = [_symbol(label, tokenizer) for label in labels]
-        self.alphabet = list(dict.fromkeys(["", " ", *spelt]))
-        self._fold = torch.tensor([self.alphabet.index(symbol) for symbol in spelt])
+            if self.extractor.sampling_rate != RATE:
+                raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
+            self.network = load_network(transformers.AutoModelForCTC, name, exact)
+        if self.network.device.type == "cpu":
+            speed_up(self.network.base_model)
+        self.alphabet = alphabet_of(symbols)
+        self._fold = torch.tensor([self.alphabet.index(symbol) for symbol in symbols])
 
     def log_probs(self, samples: np.ndarray) -> np.ndarray:
-        """(frames, symbols of the alphabet), in natural logs.
+        """(frames, symbols of the alphabet), in natural logs. The frames share the samples evenly.
 
         The network normalises over time, so long silences garble words. It is spared them: they are spaces.
         """
-        parts = [(round(s.start / self._hop), self._log_probs(samples[s])) for s in stretches(samples)]
-        count = max(len(samples) // self._hop - 1, *(first + len(frames) for first, frames in parts))
-        whole = np.full((count, len(self.alphabet)), np.log(_LEAST), np.float32)
+        spans = stretches(samples)
+        parts = [self._log_probs(samples[span]) for span in spans]
+        step = sum(len(samples[span]) for span in spans) / sum(map(len, parts))  # a config may not tell it
+        whole = np.full((round(len(samples) / step), len(self.alphabet)), np.log(_LEAST), np.float32)
         whole[:, SPACE] = 0
-        for first, frames in parts:
+        for span, frames in zip(spans, parts, strict=True):
+            first = min(round(span.start / step), len(whole) - len(frames))
             whole[first : first + len(frames)] = frames
         return whole
 
     def _log_probs(self, samples: np.ndarray) -> np.ndarray:
-        inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")
-        probs = (
-            self.network(inputs[self.network.main_input_name].to(self.network.dtype))
-            .logits[0]
-            .double()
-            .softmax(-1)
-        )
+        network = self.network
+        inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")[network.main_input_name]
+        probs = network(inputs.to(network.device, network.dtype)).logits[0].cpu().double().softmax(-1)
         folded = probs.new_zeros(len(self.alphabet), len(probs)).index_add_(0, self._fold, probs.T)
         return folded.T.clamp(min=_LEAST).log().float().contiguous().numpy()
 
@@ -71,7 +69,9 @@ class CtcModel:
         clock = (piece.offset + first * step) / RATE, step / RATE
         if decoder:
             return Segment(*piece.span, *decoder.decode(log_probs[first:last], *clock))
-        return Segment(*piece.span, path_words(path[first:last], self.alphabet, *clock))
+        return Segment(
+            *piece.span, path_words(path[first:last], self.alphabet, *clock, log_probs[first:last])
+        )
 
 
 _model = lru_cache(maxsize=2)(CtcModel)
@@ -86,17 +86,21 @@ def load_ctc(
     lexicon: Path | None,
 ) -> tuple[CtcModel, Decoder | None]:
     """A model, and what its `recognise` takes beside a piece. Bad files are refused before it is loaded."""
-    lm = read_arpa(lm) if isinstance(lm, Path) else lm
+    decoder = None if lm is None else _decoder(name, lm, search, spellings, lexicon)
+    return _model(name, exact), decoder
+
+
+def _decoder(
+    name: str, lm: NgramModel | Path, search: Search, spellings: Path | None, lexicon: Path | None
+) -> Decoder:
+    model = read_arpa(lm) if isinstance(lm, Path) else lm
+    check_language(name, model.settings.get("language", FOREIGN))
     learnt = read_spellings(spellings) if spellings else None
-    model = _model(name, exact)
-    return model, None if lm is None else Decoder(lm, model.alphabet, search, learnt)
-
-
-def _symbol(label: str, tokenizer: Any) -> str:
-    """Padding is CTC's blank, and the other special tokens spell nothing either."""
-    if label == tokenizer.word_delimiter_token:
-        return " "
-    return "" if label in tokenizer.all_special_tokens else label.lower()
+    sounds = read_lexicon(lexicon) if lexicon else None
+    try:
+        return Decoder(model, alphabet_of(read_symbols(name)), search, learnt, sounds)
+    except UnwritableError as error:
+        raise (InputError(f"{lm}: {error}") if isinstance(lm, Path) else error) from None
 
 
 def _gap(path: np.ndarray, alphabet: Sequence[str], frame: int) -> int:

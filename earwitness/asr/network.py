@@ -1,4 +1,4 @@
-"""Loading a pretrained network through transformers, and running it fast on one core."""
+"""Loading a pretrained network through transformers, and running it on a GPU or fast on one core."""
 
 import json
 import sys
@@ -47,8 +47,14 @@ def model_type(name: str) -> str:
 
 
 def load_network(loader: Any, name: str, exact: bool) -> Any:
-    """In bfloat16 where the processor multiplies those natively, unless `exact` asks for float32."""
-    dtype = torch.bfloat16 if not exact and torch.cpu._is_avx512_bf16_supported() else torch.float32
+    """On a GPU if there is one, and in bfloat16 where that is native, unless `exact` asks for float32."""
+    gpu = torch.cuda.is_available()
+    native = (
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if gpu
+        else torch.cpu._is_avx512_bf16_supported()
+    )
+    dtype = torch.bfloat16 if native and not exact else torch.float32
     network, report = loader.from_pretrained(
         name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
@@ -56,6 +62,8 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
         raise InputError(f"{name}: has no weights for {missing[0]}; give a model trained to transcribe")
     network.requires_grad_(False)
+    if gpu:
+        return network.cuda()
     for module in list(network.modules()):
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")  # or it is recomputed for each clip

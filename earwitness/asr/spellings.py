@@ -1,6 +1,7 @@
 """How a recogniser writes words, which may not be how the text does: `o` for `oh`, `why` for `y`.
 
-They play the part of a pronunciation dictionary. A file has `<word> <share> <letters>` lines.
+They are learnt from its transcripts, or follow from a pronunciation dictionary.
+A file has `<word> <share> <letters>` lines.
 """
 
 from collections import Counter, defaultdict
@@ -10,25 +11,44 @@ from pathlib import Path
 
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
+from earwitness.language.lexicon import Lexicon, Pronunciation
 from earwitness.scoring.alignment import align
 
-Spellings = Mapping[str, Mapping[str, float]]  # word -> how the recogniser writes it -> how often, of 1
+Spellings = Mapping[str, Mapping[str, float]]  # word -> how the recogniser writes it -> its share, up to 1
 
 LEAST = 2  # a spelling seen less often is a slip, not a habit
-HOMOPHONE_SHARE = 0.3  # against 1 for the word's own spelling
-# The English names of letters and digits. No sound tells them from these words, so the language model must.
-_HOMOPHONES = """b be bee, c see sea, d dee, e ee, f ef, g gee, h aitch, i eye, j jay, k kay, l el, m em,
-    n en, o oh owe, p pea pee, q cue queue, r are ar, s es, t tea tee, u you, v vee, x ex, y why wy,
-    z zee zed, one won, two to too, four for, eight ate"""
+# A homophone's share, against 1 for the word's own spelling. Where the language model has both words,
+# the recogniser's choice between them is mostly right, and only a strong context should overrule it.
+UNLISTED_SHARE, LISTED_SHARE = 0.3, 0.03
 
 
-def english_homophones() -> Spellings:
-    groups = [group.split() for group in _HOMOPHONES.split(",")]
-    return {word: dict.fromkeys(group, HOMOPHONE_SHARE) | {word: 1} for group in groups for word in group}
+def with_homophones(spellings: Spellings, lexicon: Lexicon, words: Iterable[str]) -> Spellings:
+    """Let each of a language model's `words` be written as any that sounds the same. Learnt shares stay."""
+    sounded = {word: lexicon[word] for word in map(str.lower, words) if word in lexicon}
+    if not sounded:
+        note("the lexicon has none of the language model's words, so it changes nothing")
+    alike: dict[Pronunciation, list[str]] = {sounds: [] for ways in sounded.values() for sounds in ways}
+    for word, ways in lexicon.items():
+        for sounds in ways:
+            if sounds in alike:
+                alike[sounds].append(word)
+    merged = dict(spellings)
+    for word, ways in sounded.items():
+        shares = {
+            other: (LISTED_SHARE if other in sounded else UNLISTED_SHARE) * ways[sounds] / max(ways.values())
+            for sounds in sorted(ways, key=ways.__getitem__)
+            for other in alike[sounds]
+        }
+        if len(shares) > 1:
+            merged[word] = {**shares, word: 1, **spellings.get(word, {})}
+    return merged
 
 
 def learn_spellings(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Spellings:
-    """From (what was said, what the recogniser wrote without a language model), both as words."""
+    """From (what was said, what the recogniser wrote without a language model), both as words.
+
+    A word's usual spelling has a share of 1, as do words with no other, so a varied word is not penalised.
+    """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for said, written in pairs:
         for word, letters in zip(said, _shared_out(said, " ".join(written)), strict=True):
@@ -38,7 +58,7 @@ def learn_spellings(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Spe
         habits = {letters: count for letters, count in seen.most_common() if letters and count >= LEAST}
         habits[word] = seen[word] + 1  # its own spelling is always possible
         if len(habits) > 1:
-            spellings[word] = {letters: count / sum(habits.values()) for letters, count in habits.items()}
+            spellings[word] = {letters: count / max(habits.values()) for letters, count in habits.items()}
     return spellings
 
 

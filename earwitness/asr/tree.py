@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earwitness.asr.spellings import Spellings, english_homophones
+from earwitness.asr.spellings import Spellings
 from earwitness.errors import InputError
-from earwitness.language.cleaning import guess_language
 from earwitness.language.ngrams import SPECIAL, UNKNOWN, NgramModel
 from earwitness.language.subwords import TAG, unmark
 
 BLANK, SPACE = 0, 1  # the first symbols of every alphabet; the others are lower-case letters
 UNLISTED, OUTSIDE, INSIDE = range(3)  # nodes: off the tree, before a word, and before a word's next token
-_TELLING_WORDS = 300  # the commonest of a model show its language
 
 
 class Tree(NamedTuple):
@@ -42,12 +40,8 @@ class _Way(NamedTuple):
 def _ways(model: NgramModel, spellings: Spellings) -> Iterator[_Way]:
     """Those of the likeliest tokens come first."""
     marking = model.settings.get("marking")
-    if marking and spellings:
-        raise InputError("spellings are of whole words; use them with a word model, not a sub-word one")
     ranking = np.argsort(-model.log_probs[1 : 1 + len(model.words)], kind="stable")
     tokens = ranking[ranking >= len(SPECIAL)].tolist()
-    if not marking and guess_language(model.words[token] for token in tokens[:_TELLING_WORDS]) == "en":
-        spellings = {**english_homophones(), **spellings}
     for token in tokens:
         unit, firsts, lasts = unmark(model.words[token], marking)
         unit = unit.lower()

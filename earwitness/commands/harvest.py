@@ -36,7 +36,7 @@ def _parser() -> cli.Parser:
         help=f"weight of a language model of the text; 0 is none ({BIAS})",
     )
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--model", default=WAV2VEC2, metavar="NAME", help=f"a CTC model's hub name or folder ({WAV2VEC2})")
+    add("--model", default=WAV2VEC2, metavar="NAME", help=f"a CTC model of that language ({WAV2VEC2})")
     add("--ctm", type=Path, metavar="FILE", help="take timed words from this ctm or JSON, and run no model")
     add_format(parser)
     parser.add_json()

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from earwitness.asr.alphabet import UnwritableError, check_language
 from earwitness.asr.pieces import RATE
 from earwitness.asr.recogniser import WAV2VEC2
 from earwitness.audio.reading import audio_info, stream_audio
@@ -119,6 +120,8 @@ def harvest_recording(
     With `ctm`, a file of timed words in any format, no model runs. Calling again finishes an interrupted job.
     """
     audio, text, ctm = Path(audio), Path(text), Path(ctm) if ctm else None
+    if not ctm:
+        check_language(model, language)
     words = spoken if language.lower()[:2] == "en" else headwords(language)
     tokens, seconds = read_tokens(text, audio, format), audio_info(audio).seconds
     settings: dict[str, object] = {"command": "harvest", "language": language, "bias": bias, "model": model}
@@ -127,7 +130,10 @@ def harvest_recording(
     job = plan_job(forced(output, False), settings, filter(None, [audio, text, ctm]), said)
     if not ctm:
         recogniser = biased_recogniser(model, [word for token in tokens for word in words(token)], bias)
-        heard = recogniser.transcribe(audio, workers).words
+        try:
+            heard = recogniser.transcribe(audio, workers).words
+        except UnwritableError as error:
+            raise InputError(f"{text}: {error}, or give `ctm`") from None
     found = harvest(tokens, heard, seconds, words)
     if found.cuts:
         job.begin()

@@ -10,8 +10,8 @@ import torch
 
 from earwitness.asr import decoding
 from earwitness.asr.decoding import Decoder, Search, path_words
-from earwitness.asr.spellings import learn_spellings, read_spellings, spellings_text
-from earwitness.errors import InputError
+from earwitness.asr.spellings import learn_spellings, read_spellings, spellings_text, with_homophones
+from earwitness.errors import InputError, notes
 from earwitness.language import subwords
 from earwitness.language.arpa import write_arpa
 from earwitness.language.kneser_ney import train
@@ -31,8 +31,8 @@ def frames(*columns):
     return np.log(probs)
 
 
-def heard(model, log_probs, spellings=None, **search):
-    return Decoder(model, ALPHABET, Search(**search), spellings).decode(log_probs)[1][0].text
+def heard(model, log_probs, spellings=None, lexicon=None, **search):
+    return Decoder(model, ALPHABET, Search(**search), spellings, lexicon).decode(log_probs)[1][0].text
 
 
 def test_a_path_spells_timed_words():
@@ -88,7 +88,7 @@ def test_learnt_spellings_tell_homophones_apart(tmp_path):
     said, written = ["five oh one", "oh two", "t o m"], ["fiveo one", "o two", "t o em"]
     learnt = learn_spellings((a.split(), b.split()) for a, b in zip(said, written, strict=True))
     (path := tmp_path / "spellings.txt").write_text(spellings_text(learnt))
-    assert read_spellings(path) == {"oh": {"o": 0.667, "oh": 0.333}}
+    assert read_spellings(path) == {"oh": {"o": 1, "oh": 0.5}}
     model = train([line.split() for line in said] * 5)
     assert [heard(model, frames(text), learnt) for text in ("five o one", "t o m xyz")] == [
         "five oh one",
@@ -100,16 +100,72 @@ def test_learnt_spellings_tell_homophones_apart(tmp_path):
         read_spellings(path)
 
 
-def test_the_names_of_letters_and_digits_follow_their_context_in_english_only():
-    english = [line.split() for line in ("spell it j u l y", "see you at two")] * 9
-    said = frames("spel_l it jay you l why"), frames("c u at too")
-    assert [heard(train(english), each) for each in said] == ["spell it j u l y", "see you at two"]
-    assert heard(train([*english, [f"süß{letter}" for letter in "abcdefgh"]]), said[1]) != "see you at two"
+def sounds(text):
+    return {word: {(str(i),): 1.0} for i, group in enumerate(text.split(",")) for word in group.split()}
 
 
-def test_a_model_of_another_script_is_refused():
+def test_homophones_come_from_the_lexicon_and_from_nowhere_else():
+    lexicon = sounds("j jay, u you, y why, c see, two too, flour flower")
+    model = train([line.split() for line in ("spell it j u l y", "see you at two", "SIFT THE FLOUR")] * 30)
+    said = ["spel_l it jay you l why", "c you at to_o", "sift the flower"]
+    assert [heard(model, frames(text)) for text in said] == [text.replace("_", "") for text in said]
+    assert [heard(model, frames(text), lexicon=lexicon) for text in said] == [
+        "spell it j u l y",
+        "see you at two",
+        "sift the flour",
+    ]
+
+
+def test_a_weak_context_does_not_overrule_the_recogniser_between_two_known_words():
+    model = train([["a", "knight"]] * 9 + [["a", "night"]] * 2)
+    assert heard(model, frames("a night"), lexicon=sounds("night knight")) == "a night"
+
+
+def test_learnt_shares_outrank_the_lexicons_and_rare_pronunciations_count_for_less():
+    lexicon = {"read": {("iy",): 1.0, ("eh",): 0.1}, "reed": {("iy",): 1.0}, "red": {("eh",): 1.0}}
+    assert with_homophones({}, lexicon, ["READ"])["read"] == pytest.approx(
+        {"read": 1, "reed": 0.3, "red": 0.03}
+    )
+    assert with_homophones({"read": {"red": 0.9}}, lexicon, ["read"])["read"]["red"] == 0.9
+    with notes() as said:
+        assert with_homophones({}, lexicon, ["other"]) == {}
+    assert "none of the language model's words" in said[0]
+
+
+def test_sub_words_take_no_lexicon():
+    with pytest.raises(InputError, match="whole words"):
+        heard(subwords.train([["walks", "talks"]] * 3, 12), frames("a"), lexicon=sounds("a b"))
+
+
+@pytest.mark.parametrize("units", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    ["привет мир ok как дела", "vilciens no rīgas atiet pēc piecām minūtēm un tas ir pilns", "你好 世界 ok"],
+)
+def test_a_model_that_the_alphabet_cannot_write_is_refused(text, units):
+    sentences = [text.split()] * 3
+    with pytest.raises(InputError, match=r"\d% of its words have letters that the recogniser cannot write"):
+        heard(subwords.train(sentences, len(set(text)) + 6) if units else train(sentences), frames("ok"))
+
+
+def test_foreign_names_and_words_with_spellings_are_not_refused():
+    english = train([["josé", "and", "zoë", "are", "on", "the", "train", "to", "rīga"]])
+    assert heard(english, frames("the train")) == "the train"
+    assert heard(train([["мир"]] * 3), frames("mir"), {"мир": {"mir": 1}}) == "мир"
     with pytest.raises(InputError, match="spell no word"):
-        heard(train([["привет"]]), frames("a"))
+        heard(train([["12"]]), frames("a"))
+
+
+def test_confidence_is_that_of_the_letters_which_were_chosen():
+    unsure = frames("black c", {"u": 0.7, "a": 0.3}, "t")
+    greedy = path_words(unsure.argmax(axis=1), ALPHABET, 0, 1, unsure)
+    searched = Decoder(train([["black", "cat"]] * 5), ALPHABET, Search()).decode(unsure)[0]
+    assert [(word.text, word.confidence) for word in (*greedy, *searched)] == [
+        ("black", 1),
+        ("cut", pytest.approx(0.7 ** (1 / 3), abs=1e-3)),
+        ("black", 1),
+        ("cat", pytest.approx(0.3 ** (1 / 3), abs=1e-3)),
+    ]
 
 
 @pytest.fixture

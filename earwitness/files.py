@@ -15,7 +15,7 @@ from earwitness.errors import InputError
 AUDIO_SUFFIXES = frozenset(
     ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .spx .sph .nist .wv1 .wv2 .aif .aiff .aifc .au .snd .caf "
     ".w64 .rf64 .voc .sf .ircam .m4a .m4b .aac .ac3 .wma .amr .awb .wv .mka "
-    ".webm .mp4 .m4v .mov .mkv .avi .wmv .3gp .3gpp .ogv .mpg .mpeg".split()
+    ".webm .mp4 .m4v .mov .mkv .avi .wmv .3gp .3gpp .ogv .mpg .mpeg .flv .mts .m2ts".split()
 )
 STDIN = "-"
 _CHUNK_BYTES = 1 << 18

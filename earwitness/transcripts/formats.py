@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
-from earwitness.transcripts.marks import without_label
+from earwitness.transcripts.marks import AUDIO_ENDING, without_label
 
 FORMATS = ("lines", "turns", "kaldi", "trn", "jsonl", "csv", "tsv", "stm", "ctm", "srt", "vtt", "nlp", "json")
 
@@ -21,7 +21,7 @@ _SIDE = "(?:{0})(?:[_ -]?(?:{1}|str|output))?|{1}[_ -](?:{0})"
 REFERENCE_KEY = _SIDE.format("ref|reference|target|gt|(?:ground[_ -]?)?truth", TEXT_KEY)
 HYPOTHESIS_KEY = _SIDE.format("hyp|hypothesis|pred|predicted|prediction|asr|output|decoded", TEXT_KEY)
 _HEADER = rf"(?i)\s*[a-z_ -]*(id|file|name|path)\s+({TEXT_KEY}|{REFERENCE_KEY}|{HYPOTHESIS_KEY})\s*"
-FILE_ID = r"(?i)\s*(\S.{0,200}?\.(?:wav|flac|mp3|ogg|opus|m4a|mp4|sph))(?:\s+|$)(.*)"  # may hold spaces
+FILE_ID = rf"\s*(\S.{{0,200}}?{AUDIO_ENDING})(?:\s+|$)(.*)"  # may hold spaces
 IGNORED = "ignore_time_segment_in_scoring"
 _MAX_NESTING = 50
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from earwitness.errors import InputError
 from earwitness.files import AUDIO_SUFFIXES, natural_key, unzipped
 from earwitness.transcripts.formats import FILE_ID, is_comment, is_header
+from earwitness.transcripts.marks import AUDIO_ENDING
 
 WHOLE_FORMATS = ("srt", "vtt", "nlp", "json", "ctm", "stm")  # these hold whole recordings
 _TIME = r"\s+-?\d+(?:\.\d*)?"
@@ -17,15 +18,16 @@ _SHAPES = {
     "stm": (".", rf"\s*\S+\s+\S+\s+\S+(?=\s+\d+(\.|\s+\d+\.)){_TIME * 2}(?!\S)"),
     "trn": (")", r".*\([^\s()]+( -?\d+)?\)\s*$"),
 }
-_OTHER_TABLE = r'(?a)\s*"?([\w./-]*\d[\w./-]*|[\w ./-]+\.(wav|flac|mp3))"?[,;|:][^\s\d]'
+_OTHER_TABLE = rf'(?a)\s*"?([\w./-]*\d[\w./-]*|[\w ./-]+{AUDIO_ENDING})"?[,;|:][^\s\d]'
 # It has a digit, an underscore or an audio extension, and is not a figure such as 3.5, 9:30, 1995 or 21st.
 _ID = (
     r"(?!\d+([.,:]\d+)*(st|nd|rd|th|s|%)\W?$|\d+([.,:]\d+)+\W?$|(1[5-9]|20)\d\d\W?$)[\w/.]\S*?(?<=[\d_])"
-    r"|\S+\.(wav|flac|mp3|sph)$"
+    rf"|\S+{AUDIO_ENDING}$"
 )
 # No word looks like this, though some look like an id: Q3, COVID-19.
 _CODE = (
-    r"(?i)\S*(\d[-_/]\d+[-_]\d|[a-z]\d+[-_]\w*\d|_\w*\d|\d_|[a-z-]0\d|\d[a-z]+\d\w{3}|\.(wav|flac|mp3|sph)$)"
+    r"(?i)\S*(\d[-_/]\d+[-_]\d|[a-z]\d+[-_]\w*\d|_\w*\d|\d_|[a-z-]0\d|\d[a-z]+\d\w{3})"
+    rf"|\S*{AUDIO_ENDING}$"
     r"|0\d*$|\d{5,}(?<!00)$|(utt|spk|clip|seg)\W?\d"
 )
 _NAMES_TEXT = (

@@ -7,6 +7,8 @@ from earwitness.files import AUDIO_SUFFIXES
 
 # The course's label, as in LU/HE:SURVIVAL. Match it against a whole field.
 LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(?:T|LU|LD)/[HE]+:?)")
+# As a pattern, less those that also end the names of web sites.
+AUDIO_ENDING = rf"\.(?i:{'|'.join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES if len(suffix) > 3))})"
 
 
 def without_audio_suffix(name: str) -> str:

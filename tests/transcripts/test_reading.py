@@ -167,6 +167,7 @@ def test_a_services_text_outranks_the_way_it_cuts_its_timed_words(write):
         "1995 was good.\n2020 was not.\nThen it rained.",
         "COVID-19 spread fast.",
         "Q3 was good.",
+        "abc.net.au said so.",
         "COVID-19 spread.\nCOVID-19 faded.",
         "9:30 is early.\n10:15 is late.",
         "It was built (quietly)",
@@ -217,6 +218,11 @@ def test_a_sorted_word_list_and_youtubes_times_are_read_without_a_flag(write, ru
     assert run("lm", "clean", write("list.txt", "\n".join(words))).stdout.splitlines() == words
     path = write("a.sbv", "0:00:00.000,0:00:02.000\nhello there\n\n0:00:02.000,0:00:04.000\nmy friend\n")
     assert run("lm", "clean", path).stdout == "hello there\nmy friend\n"
+
+
+@pytest.mark.parametrize("name", ["talk.webm", "Memo.M4A", "my talk 2.mkv"])
+def test_any_recordings_name_is_an_id(name, write, run):
+    assert run("lm", "clean", write("said.txt", f"{name} {SAID}\n")).stdout == f"{SAID}\n"
 
 
 def test_our_own_id_is_never_a_word(write, refused):

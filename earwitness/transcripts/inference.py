@@ -34,7 +34,12 @@ _NAMES_TEXT = (
     r'(?i)(^|[\t,;|])[ "]*[a-z_ -]*(text|trans|sent|ref|hyp|pred|truth|target|asr)[a-z_ ]*"?([\t,;|]|$)'
 )
 _CUE = r"\d+:[\d:.,]+\s*-->\s*[\d:.,]+(\s+\w+:\S+)*"
-_MARKUP = {"{\\rtf": "rich text", "<?xml": "XML", 'File type = "ooTextFile': "a Praat file"}
+_MARKUP = {
+    "rich text": ("{\\rtf", ""),
+    "XML": ("<?xml", ""),
+    "a Praat file": ('File type = "ooTextFile', ""),
+    "RTTM": ("SPEAKER ", "<NA>"),
+}  # how each starts, and what its first line holds
 _LISTED = 8  # prose has one chance in 40,000 that this many first words are in order
 MANY = 20  # this many different first words, the same on both sides, are no accident
 
@@ -110,9 +115,10 @@ def marked_format(path: Path, head: Sequence[str], turns: bool) -> str | None:
     suffix, lines = unzipped(path).suffix.lower()[1:], filled(head)
     if suffix == "trn":
         return suffix
-    if kind := next((_MARKUP[start] for start in _MARKUP if lines and lines[0].startswith(start)), None):
-        remedy = "save it as plain text, or give `format=lines` to read it as it stands"
-        raise AmbiguousError(f"{path}: is {kind}, whose markup would count as words", remedy)
+    for kind, (start, mark) in _MARKUP.items():
+        if lines and lines[0].startswith(start) and mark in lines[0]:
+            remedy = "give the words as plain text, or `format=lines` to read it as it stands"
+            raise AmbiguousError(f"{path}: is {kind}, whose markup would count as words", remedy)
     table, tabbed = suffix in ("csv", "tsv"), _has_other_columns(lines)
     if table or any(re.search(_NAMES_TEXT, line[:2000]) for line in head[:6] if re.search("[\t,;|]", line)):
         from earwitness.transcripts.tables import find_header

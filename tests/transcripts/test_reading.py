@@ -294,6 +294,7 @@ def test_stdin_may_be_gzipped(python, write):
         ),
         ("a.srt", "just words\n", "a.srt:1"),
         ("a.txt", "{\\rtf1\\ansi hello}", "is rich text"),
+        ("a.rttm", "SPEAKER call 1 0.5 2.0 <NA> <NA> ann <NA> <NA>\n", "is RTTM"),
         ("a.TextGrid", 'File type = "ooTextFile"\nxmin = 0\n', "is a Praat file"),
         ("a.json", '{\n"text": "a",\n', "a.json:2: not JSON"),
         ("a.json", '{\n"colour": 1}', "not a file of transcripts"),

@@ -29,19 +29,23 @@ def read_symbols(name: str) -> tuple[str, ...]:
         size = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).vocab_size
         try:
             tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
-        except (OSError, TypeError) as error:
-            raise InputError(
-                f"{name}: has no tokenizer; save the vocab.json that it was trained with beside its weights, "
-                "or give a model trained to transcribe"
-            ) from error
-        return tuple(_symbol(label, tokenizer) for label in tokenizer.convert_ids_to_tokens([*range(size)]))
+            labels = tokenizer.convert_ids_to_tokens([*range(size)])
+        except (OSError, TypeError):
+            labels = []
+        symbols = tuple(_symbol(label, tokenizer) for label in labels)
+    if not "".join(symbols).strip():
+        raise InputError(
+            f"{name}: has no tokenizer; save the vocab.json that it was trained with beside its weights, "
+            "or give a model trained to transcribe"
+        )
+    return symbols
 
 
-def _symbol(label: str, tokenizer: Any) -> str:
+def _symbol(label: str | None, tokenizer: Any) -> str:
     """Padding is CTC's blank, and the other special tokens spell nothing either."""
     if label == tokenizer.word_delimiter_token:
         return " "
-    return "" if label in tokenizer.all_special_tokens else label.lower()
+    return "" if label is None or label in tokenizer.all_special_tokens else label.lower()
 
 
 def alphabet_of(symbols: Sequence[str]) -> list[str]:

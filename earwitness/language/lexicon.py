@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -16,7 +15,7 @@ DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
 Pronunciation = tuple[str, ...]
 Lexicon = Mapping[str, Mapping[Pronunciation, float]]  # lower-case word -> its sounds -> their probability
 
-_COMMENT = re.compile(r"^[ \t]*(#|;;).*|[ \t]#.*", re.MULTILINE)
+_COMMENT = re.compile(r"(^\s*;;|(^|\s)#).*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _DECIMAL = re.compile(r"-?(\d*\.\d+|\d+\.|\d+(?=e))(e[-+]?\d+)?")
 _STRESSED = re.compile(r"(a[aehowxy]|axr|e[hry]|i[hxy]|o[wy]|u[hwx])[012]", re.IGNORECASE)  # CMU's vowels
@@ -24,19 +23,20 @@ _STRESSED = re.compile(r"(a[aehowxy]|axr|e[hry]|i[hxy]|o[wy]|u[hwx])[012]", re.I
 
 def read_lexicon(path: str | Path) -> Lexicon:
     """Kaldi's lexicon.txt or lexiconp.txt, or CMU's form. Stress marks go, but digits for tones stay."""
-    text = _COMMENT.sub("", unicodedata.normalize("NFC", "\n".join(read_lines(path))))
-    lines, is_decimal = text.split("\n"), cache(_DECIMAL.fullmatch)
+    lines = [_COMMENT.sub("", line) if "#" in line or ";;" in line else line for line in read_lines(path)]
+    names = {name for line in lines for name in line.split()[1:]}
+    decimals = set(filter(_DECIMAL.fullmatch, names))
     # A bare 1 is a vowel in SAMPA, unless every word has a number after it.
-    weighted = all(f[1] == "1" or is_decimal(f[1]) for f in map(str.split, lines) if len(f) > 1)
-    numbered = set(re.findall(r"[ \t]([^\W\d]+\d)\b", text))
+    weighted = all(f[1] == "1" or f[1] in decimals for f in map(str.split, lines) if len(f) > 1)
+    numbered = [name for name in names if name[0].isalpha() and name[-1].isdigit()]
     stressed = bool(numbered) and all(map(_STRESSED.fullmatch, numbered))
-    phone = cache(lambda name: name.rstrip("012").upper() if stressed else name)
+    phones = {name: name.rstrip("012").upper() if stressed else name for name in names}
     lexicon: dict[str, dict[Pronunciation, float]] = {}
     for number, fields in enumerate(map(str.split, lines), 1):
         if not fields:
             continue
-        word, first = fields[0].lower(), 1
-        while first < len(fields) and ((weighted and first == 1) or is_decimal(fields[first])):
+        word, first = unicodedata.normalize("NFC", fields[0].lower()), 1
+        while first < len(fields) and ((weighted and first == 1) or fields[first] in decimals):
             first += 1  # any after the first are of silence beside the word
         probability = float(fields[1]) if first > 1 else 1.0
         if first == len(fields) or not 0 < probability <= 1:
@@ -45,7 +45,7 @@ def read_lexicon(path: str | Path) -> Lexicon:
                 "if you have one, and its sounds, as in: two T UW"
             )
         known = lexicon.setdefault(_VARIANT.sub("", word) if word[-1] == ")" else word, {})
-        sounds = tuple(map(phone, fields[first:]))
+        sounds = tuple(map(phones.__getitem__, fields[first:]))
         if probability > known.get(sounds, 0):
             known[sounds] = probability
     if not lexicon:

@@ -74,6 +74,12 @@ def test_a_model_without_a_tokenizer_gets_one_line(lost, refused, tmp_path):
     assert "has no tokenizer" in refused("transcribe", WORD, "--model", model)
 
 
+def test_a_tokenizer_without_letters_is_no_tokenizer(refused, tmp_path):
+    model = tiny(tmp_path / "model")
+    (tmp_path / "model/vocab.json").write_text("{}")
+    assert "has no tokenizer" in refused("transcribe", WORD, "--model", model)
+
+
 def test_other_languages_are_refused_before_any_weights_are_loaded(run, refused, tmp_path, monkeypatch):
     monkeypatch.setattr(ctc, "_model", None)
     (tmp_path / "lv.txt").write_text(LATVIAN, "utf-8")

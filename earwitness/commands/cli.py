@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -31,11 +31,12 @@ class Parser(argparse.ArgumentParser):
     """Ends `--help` with an example, reports a bad flag in one line, and checks every output's name."""
 
     def __init__(self, prog: str | None, description: str | None, example: str) -> None:
+        columns = os.get_terminal_size(1).columns if os.isatty(1) else 0  # argparse would load shutil for it
         super().__init__(
             prog,
             description=description,
             epilog="example:\n  " + example.replace("\n", "\n  "),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=(columns or 80) - 2),
         )
         self.outputs: dict[str, Sequence[str] | None] = {}  # each output's endings
 

@@ -9,7 +9,7 @@ from earwitness.corpus.speakers import COPY_MARK, Row, Speaker, as_index
 from earwitness.errors import InputError, note
 from earwitness.files import read_lines
 from earwitness.outputs import write_text
-from earwitness.transcripts.marks import LABEL, without_audio_suffix
+from earwitness.transcripts.marks import is_label, without_audio_suffix
 
 CLASSES = {"T": 0, "LU": 1, "LD": 1}
 _NUMBER = re.compile(rf"[0-9]+({COPY_MARK}\S*)?")
@@ -47,7 +47,7 @@ def read_transcripts(speaker: Speaker, system: str | None = None) -> dict[str, L
     coded = not any(_NUMBER.fullmatch(_index(fields[0])) for _, fields in rows)  # else S-1 is a title
     for number, fields in rows:
         index, where = _index(fields[0]), f"{path}:{number}"
-        labelled = len(fields) > 1 and LABEL.fullmatch(fields[1]) is not None
+        labelled = len(fields) > 1 and is_label(fields[1])
         if not (_NUMBER.fullmatch(index) or index in recordings or (coded and _CODE.fullmatch(index))):
             problem = (
                 f"{where}: {fields[0][:40]!r} is not an index; start with a number or a recording's name"

@@ -28,15 +28,15 @@ _BY_LANGUAGE = {
     "hr bs sr sl vi": "ð>đ Ð>đ",
     "hu hun": "o\u0303>ő O\u0303>ő u\u0302>ű U\u0302>ű",
 }
-_PASHTO = re.compile("[ټځڅډړږښګڼۍ]")
+_PASHTO = frozenset("ټځڅډړږښګڼۍ")
 
 # Look-alikes from two alphabets. They are one letter only inside a word that mixes the alphabets.
 _TWINS = {
     ("LATIN", "CYRILLIC"): ("aceijopsxyhæəABCEHIJKMOPSTXYÆƏ", "асеіјорѕхуһӕәАВСЕНІЈКМОРЅТХУӔӘ"),
     ("LATIN", "GREEK"): ("oɛɣɩABEHIKMNOPTXYZ", "οεγιΑΒΕΗΙΚΜΝΟΡΤΧΥΖ"),
 }
-_LETTERS = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")
-_GREEK_OR_CYRILLIC, _LATIN = re.compile("[\u0370-\u04ff]"), re.compile("[A-Za-zæÆəƏ]")
+_LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f])+"
+_GREEK_OR_CYRILLIC, _LATIN = "[\u0370-\u04ff]", "[A-Za-zæÆəƏ]"  # compiled only for text that needs them
 
 
 def _one_alphabet(match: re.Match[str]) -> str:
@@ -66,8 +66,8 @@ def _replacer(language: str | None) -> Callable[[str], str]:
 def unify(token: str, language: str | None) -> str:
     """The token, decomposed, with one form of each letter. Case matters: В looks like B, but в not like b."""
     token = unicodedata.normalize("NFD", token)
-    if _GREEK_OR_CYRILLIC.search(token) and _LATIN.search(token):
-        token = _LETTERS.sub(_one_alphabet, token)
+    if not token.isascii() and re.search(_GREEK_OR_CYRILLIC, token) and re.search(_LATIN, token):
+        token = re.sub(_LETTERS, _one_alphabet, token)
     if token.startswith("Ð"):  # eth begins no word, so this is the Đ of Croatian or Vietnamese
         token = "đ" + token[1:]
-    return _replacer(language or ("ps" if _PASHTO.search(token) else None))(token)
+    return _replacer(language or (None if _PASHTO.isdisjoint(token) else "ps"))(token)

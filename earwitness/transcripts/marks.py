@@ -5,8 +5,7 @@ import unicodedata
 
 from earwitness.files import AUDIO_SUFFIXES
 
-# The course's label, as in LU/HE:SURVIVAL. Match it against a whole field.
-LABEL = re.compile(r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(?:T|LU|LD)/[HE]+:?)")
+_LABEL = r"[A-Z]+/[A-Z]*:[A-Z]\S*|(?i:[A-Z]{1,2}/[A-Z]{0,2}:[A-Z]\S*|(?:T|LU|LD)/[HE]+:?)"
 # As a pattern, less those that also end the names of web sites.
 AUDIO_ENDING = rf"\.(?i:{'|'.join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES if len(suffix) > 3))})"
 
@@ -16,10 +15,15 @@ def without_audio_suffix(name: str) -> str:
     return stem if stem and f"{dot}{suffix}".lower() in AUDIO_SUFFIXES else name
 
 
+def is_label(field: str) -> bool:
+    """Whether this is the course's label, as LU/HE:SURVIVAL is."""
+    return "/" in field and re.fullmatch(_LABEL, field) is not None
+
+
 def without_label(text: str) -> str:
     """A text less the course label that it may start with."""
     first, *rest = text.split(None, 1) or [""]
-    return "".join(rest) if LABEL.fullmatch(first) else text
+    return "".join(rest) if is_label(first) else text
 
 
 def nfc(name: str) -> str:

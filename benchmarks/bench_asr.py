@@ -1,4 +1,4 @@
-"""transcribe against the transformers pipeline, and the beam search against pyctcdecode.
+"""wav2vec2 against the transformers pipeline, and the beam search against pyctcdecode.
 
 The clips are AN4's test set. PYCTCDECODE_PYTHON names a Python with pyctcdecode==0.5.0 and kenlm.
 """
@@ -21,7 +21,8 @@ from earwitness.asr.network import one_core
 from earwitness.asr.pieces import RATE
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.audio.reading import audio_info, read_audio
-from earwitness.corpus.finding import find_clips, read_references
+from earwitness.corpus.finding import find_clips
+from earwitness.corpus.references import read_references
 from earwitness.files import bundled
 from earwitness.language.arpa import write_arpa
 from earwitness.language.cleaning import Cleaner
@@ -31,7 +32,6 @@ from earwitness.scoring.evaluation import score
 from earwitness.transcripts.formats import read_kaldi
 from earwitness.workers import LOCAL
 
-BATCHES = {"openai/whisper-tiny": 8, WAV2VEC2: 1}  # the pipeline's best: padding slows wav2vec2, and harms it
 PEER_SETTINGS = (0.3, 3, 10)  # alpha and beta, the best on an4/train, and a beam that loses nothing there
 TRAIN, TEST = (SHARED / "an4" / part for part in ("train", "test"))
 if not TEST.is_dir():
@@ -83,24 +83,28 @@ def _size(clips: Mapping[str, Path]) -> str:
 def _function(model: str, clips: Mapping[str, Path]) -> Row:
     recogniser, pipeline, paths, texts = Recogniser(model), asr_pipeline.load(model), [*clips.values()], {}
     recogniser.transcribe(paths[0])
-    asr_pipeline.transcribe(pipeline, paths[:1], BATCHES[model])
+    asr_pipeline.transcribe(pipeline, paths[:1])
     ours = time_function(lambda: texts.update(ours=[clip.text for clip in recogniser.transcribe_all(paths)]))
-    peer = time_function(lambda: texts.update(peer=asr_pipeline.transcribe(pipeline, paths, BATCHES[model])))
+    peer = time_function(lambda: texts.update(peer=asr_pipeline.transcribe(pipeline, paths)))
     return Row(
         f"`transcribe_all`, {model}", _size(clips), ours, "pipeline", peer, _wers(clips, *texts.values())
     )
 
 
-def _command(model: str, clips: Mapping[str, Path]) -> Row:
+def _command(model: str, clips: Mapping[str, Path], *flags: str) -> Row:
     with scratch() as folder:
         audio, *outputs = (Path(folder, name) for name in ("audio", "ours.txt", "peer.txt"))
         audio.mkdir()
         for name, path in clips.items():
             shutil.copy(path, audio / f"{name}{path.suffix}")
-        ours = time_command(["-m", "earwitness", "transcribe", audio, "--model", model, "-o", outputs[0]])
-        peer = time_command([asr_pipeline.__file__, model, audio, outputs[1], BATCHES[model]])
+        ours = time_command(
+            ["-m", "earwitness", "transcribe", audio, "--model", model, "-o", outputs[0], *flags]
+        )
+        peer = time_command([asr_pipeline.__file__, model, audio, outputs[1]])
         remark = _wers(clips, *([texts[name] for name in clips] for texts in map(read_kaldi, outputs)))
-    return Row(f"`transcribe` command, {model}", _size(clips), ours, "pipeline", peer, remark)
+    return Row(
+        f"`{' '.join(['transcribe', *flags])}` command, {model}", _size(clips), ours, "pipeline", peer, remark
+    )
 
 
 @cache
@@ -123,9 +127,10 @@ def _search(copies: int) -> Row:
 def rows(size: str) -> Iterator[Row]:
     """Networks are slow, so commands are timed at the two ends, and functions at the two smaller sizes."""
     clips = _spaced({"small": 2, "usual": 13, "large": 130}[size])
-    for model in BATCHES:
-        if size != "large":
-            yield _function(model, clips)
-        if size != "usual":
-            yield _command(model, clips)
+    if size != "large":
+        yield _function(WAV2VEC2, clips)
+    if size != "usual":
+        yield _command(WAV2VEC2, clips)
+    if size == "large":
+        yield _command(WAV2VEC2, clips, "--float32")
     yield _search({"small": 1, "usual": 5, "large": 50}[size])

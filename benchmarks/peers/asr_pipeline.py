@@ -1,4 +1,4 @@
-"""The transformers pipeline on a folder of clips: `asr_pipeline.py MODEL FOLDER OUTPUT BATCH`."""
+"""The transformers pipeline on a folder of clips: `asr_pipeline.py MODEL FOLDER OUTPUT`."""
 
 import sys
 from pathlib import Path
@@ -12,16 +12,14 @@ def load(model):
     return transformers.pipeline("automatic-speech-recognition", model, device="cpu")
 
 
-def transcribe(pipeline, paths, batch):
-    # Told the language and held to one beam, Whisper's pipeline is at its fastest.
-    whisper = pipeline.model.config.model_type == "whisper"
-    options = {"generate_kwargs": {"language": "en", "num_beams": 1}} if whisper else {}
+def transcribe(pipeline, paths):
+    """One at a time is its best: padding slows wav2vec2, and harms it."""
     clips = [soundfile.read(path, dtype="float32")[0] for path in paths]
-    return [result["text"] for result in pipeline(clips, batch_size=batch, **options)]
+    return [result["text"] for result in pipeline(clips)]
 
 
 if __name__ == "__main__":
-    model, folder, output, batch = sys.argv[1:]
+    model, folder, output = sys.argv[1:]
     paths = sorted(Path(folder).iterdir())
-    texts = transcribe(load(model), paths, int(batch))
+    texts = transcribe(load(model), paths)
     Path(output).write_text("".join(f"{p.stem} {text}\n" for p, text in zip(paths, texts, strict=True)))

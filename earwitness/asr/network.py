@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import linear
 from torch.nn.utils import parametrize
 
 from earwitness.errors import InputError, import_extra
@@ -17,7 +17,6 @@ from earwitness.errors import InputError, import_extra
 # oneDNN makes better use of AVX-512 than the BLAS does, but worse use of AVX2.
 PACKS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 128  # of a layer's input: a hint for oneDNN's layout
-_QUERY_BLOCK = 125  # their scores fit the cache
 
 
 @contextmanager
@@ -46,6 +45,16 @@ def model_type(name: str) -> str:
         return json.loads(config.read_bytes())["model_type"]
 
 
+def load_weights(loader: Any, name: str, dtype: Any) -> Any:
+    network, report = loader.from_pretrained(
+        name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+    )
+    # transformers fills what is missing with random numbers. Only training reads the mask embedding.
+    if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
+        raise InputError(f"{name}: has no weights for {missing[0]}; give a model trained to transcribe")
+    return network.requires_grad_(False)
+
+
 def load_network(loader: Any, name: str, exact: bool) -> Any:
     """On a GPU if there is one, and in bfloat16 where that is native, unless `exact` asks for float32."""
     gpu = torch.cuda.is_available()
@@ -55,13 +64,7 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
         else torch.cpu._is_avx512_bf16_supported()
     )
     dtype = torch.bfloat16 if native and not exact else torch.float32
-    network, report = loader.from_pretrained(
-        name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
-    )
-    # transformers fills what is missing with random numbers. Only training reads the mask embedding.
-    if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
-        raise InputError(f"{name}: has no weights for {missing[0]}; give a model trained to transcribe")
-    network.requires_grad_(False)
+    network = load_weights(loader, name, dtype)
     if gpu:
         return network.cuda()
     for module in list(network.modules()):
@@ -75,21 +78,6 @@ def load_network(loader: Any, name: str, exact: bool) -> Any:
 
 def fast_linear(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
     return _PackedLinear(weight, bias) if PACKS else partial(linear, weight=weight, bias=bias)
-
-
-def attention_sums(
-    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: Any
-) -> torch.Tensor:
-    """Attention on (1, heads, length, width). For many queries, packed products take half of torch's time."""
-    if not PACKS or mask is not None or queries.shape[2] < _QUERY_BLOCK:
-        return scaled_dot_product_attention(queries, keys, values, mask)
-    sums = torch.empty_like(queries)
-    for asked, key, value, out in zip(queries[0], keys[0], values[0], sums[0], strict=True):
-        match = fast_linear(key.float() * key.shape[1] ** -0.5, None)
-        mix = fast_linear(value.T.float().contiguous(), None)
-        for block, part in zip(asked.float().split(_QUERY_BLOCK), out.split(_QUERY_BLOCK), strict=True):
-            part.copy_(mix(match(block).softmax(-1)))
-    return sums
 
 
 class _PackedLinear(torch.nn.Module):

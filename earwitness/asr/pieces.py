@@ -35,18 +35,19 @@ def pieces(blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
     for block in blocks:
         held = np.concatenate([held, block])
         while len(held) > LONGEST:
-            cut = _CUT_BETWEEN[0] + _pause(held[slice(*_CUT_BETWEEN)])
+            cut = quietest(held, *_CUT_BETWEEN)
             yield Piece(held[: cut + CONTEXT], offset, slice(start, cut))
             held, offset, start = held[cut - CONTEXT :], offset + cut - CONTEXT, CONTEXT
     yield Piece(held, offset, slice(start, len(held)))
 
 
-def _pause(samples: np.ndarray) -> int:
-    """The middle of the quietest stretch. One this long is not the closure of a stop."""
-    loudness = np.convolve(
-        np.exp(frame_levels(np.diff(samples), RATE) / 2), np.hanning(_PAUSE_FRAMES), "valid"
-    )
-    return (int(loudness.argmin()) + _PAUSE_FRAMES // 2 + 1) * _FRAME
+def quietest(samples: np.ndarray, start: int, stop: int) -> int:
+    """The sample in the middle of the quietest stretch. One this long is not the closure of a stop."""
+    first = max(start - (reach := _PAUSE_FRAMES // 2 * _FRAME), 0)
+    levels = np.exp(frame_levels(np.diff(samples[first : stop + reach]), RATE) / 2)
+    loudness = np.convolve(np.pad(levels, _PAUSE_FRAMES // 2, "edge"), np.hanning(_PAUSE_FRAMES), "valid")
+    inside = loudness[min((start - first) // _FRAME, len(loudness) - 1) :][: max((stop - start) // _FRAME, 1)]
+    return start + (int(inside.argmin()) + 1) // 2 * 2 * _FRAME  # whole 20 ms, which every model's frames fit
 
 
 def stretches(samples: np.ndarray) -> list[slice]:

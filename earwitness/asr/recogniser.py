@@ -1,21 +1,27 @@
 """Recordings in, timed words out: `Recogniser("facebook/wav2vec2-base-960h").transcribe(path).words`."""
 
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from earwitness.asr.decoding import Search
 from earwitness.asr.pieces import RATE, Piece, pieces
+from earwitness.asr.whisper.conversion import cache_folder
+from earwitness.asr.whisper.engine import Engine
+from earwitness.asr.whisper.listening import Listener, settle
+from earwitness.asr.whisper.windows import Window, windows
 from earwitness.audio.detection import find_speech
 from earwitness.audio.reading import stream_audio
-from earwitness.audio.sources import Source
-from earwitness.errors import InputError
+from earwitness.audio.sources import Source, name_of
+from earwitness.errors import InputError, note
 from earwitness.language.ngrams import NgramModel
 from earwitness.transcripts.timed import Segment, Transcript
-from earwitness.workers import LOCAL, Workers
+from earwitness.workers import LOCAL, Workers, cores
 
 WHISPER = "openai/whisper-small"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
@@ -33,8 +39,9 @@ class Recogniser:
     search: Search = Search()  # noqa: RUF009
     spellings: Path | None = None  # the model's own ways to write the language model's words
     language: str | None = None  # for Whisper, which otherwise detects it
-    float32: bool = False  # even where bfloat16 is faster
+    float32: bool = False  # rather than Whisper's int8, or a CTC model's bfloat16
     lexicon: Path | None = None  # a pronunciation dictionary, which tells the search what sounds alike
+    prompt: str | None = None  # for Whisper: names and terms, spelt as they should come out
 
     def transcribe(self, source: Source, workers: Workers = LOCAL) -> Transcript:
         (result,) = self.transcribe_all([source], workers)
@@ -43,24 +50,32 @@ class Recogniser:
         return result
 
     def transcribe_all(
-        self, paths: Iterable[Source], workers: Workers = LOCAL
+        self, sources: Iterable[Source], workers: Workers = LOCAL
     ) -> Iterator[Transcript | Failure]:
-        """For each file in turn, its transcript or why it is unreadable. Pieces of files run in parallel."""
-        segments = []
-        for result in workers.map(partial(_run, self), _tasks(paths), "pieces"):
-            if isinstance(result, Exception):
+        """For each recording in turn, its transcript or why it is unreadable. Pieces run in parallel."""
+        parts, spoken, names = [], "", deque[str]()
+        run = partial(_run, self, 1 if workers.scheduler else workers.jobs)
+        for result in workers.map(run, _tasks(sources, _is_whisper(self.model), names), "pieces"):
+            if isinstance(result, Failure):
+                names.popleft()
                 yield result
             else:
-                segments.append(result[0])
+                parts.append(result[0])
                 if not result[1]:
                     continue
-                yield Transcript(tuple(segments))
-            segments = []
+                if isinstance(parts[0], Segment):
+                    names.popleft()
+                    yield Transcript(tuple(parts))
+                else:
+                    transcript = settle(parts, lambda again: (heard for heard, _ in workers.map(run, again)))
+                    spoken = _tell(names.popleft(), transcript, None if self.language else spoken)
+                    yield transcript
+            parts = []
 
-    def load(self) -> tuple[Any, Any]:
-        """(the acoustic model, what its `recognise` takes beside a piece). Bad settings are refused here."""
+    def load(self, jobs: int | None = None) -> tuple[Any, Any]:
+        """A CTC model and its decoder, or Whisper's listener and None. Bad settings are refused here."""
         with _loading:
-            return _prepare(self, self.versions())
+            return _prepare(self, (self.versions(), cache_folder(self.model)), jobs or cores())
 
     def versions(self) -> tuple[int, ...]:
         """When the files that the settings name last changed."""
@@ -68,49 +83,77 @@ class Recogniser:
         return tuple(path.stat().st_mtime_ns for path in files if isinstance(path, Path))
 
     def recognise(self, piece: Piece) -> Segment:
+        """A piece, by a CTC model."""
         from earwitness.asr.network import one_core
 
-        model, option = self.load()
+        model, decoder = self.load()
         if not find_speech(piece.samples[piece.own], RATE):
             return Segment(*piece.span)
         with one_core():
-            return model.recognise(piece, option)
+            return model.recognise(piece, decoder)
+
+
+def _is_whisper(name: str) -> bool:
+    if cache_folder(name).is_dir():  # known without waiting for transformers, or for the hub
+        return True
+    from earwitness.asr.network import model_type
+
+    return model_type(name) == "whisper"
 
 
 @lru_cache(maxsize=2)
-def _prepare(settings: Recogniser, versions: tuple[int, ...]) -> tuple[Any, Any]:
-    from earwitness.asr.ctc import load_ctc
-    from earwitness.asr.network import model_type
-    from earwitness.asr.whisper import WhisperModel
-
+def _prepare(settings: Recogniser, versions: object, threads: int) -> tuple[Any, Any]:
     name, lm = settings.model, settings.lm
-    if model_type(name) == "whisper":
+    if _is_whisper(name):
         if lm is not None:
             raise InputError(
                 f"{name}: Whisper cannot use a language model; give a CTC model such as {WAV2VEC2}"
             )
-        whisper = _acoustic_model(WhisperModel, name, settings.float32)
-        whisper.check_language(settings.language)
-        return whisper, settings.language
+        return Listener(
+            _engine(name, settings.float32, threads, cache_folder(name)), settings.language, settings.prompt
+        ), None
     if settings.language:
         raise InputError(f"{name}: a CTC model hears the language it was trained on; leave out `language`")
+    if settings.prompt:
+        raise InputError(f"{name}: a CTC model takes no `prompt`; give it names and terms through `lm`")
+    from earwitness.asr.ctc import load_ctc
+
     return load_ctc(name, settings.float32, lm, settings.search, settings.spellings, settings.lexicon)
 
 
-@lru_cache(maxsize=2)
-def _acoustic_model(kind: type, name: str, float32: bool) -> Any:
-    return kind(name, float32)
+@lru_cache(maxsize=1)
+def _engine(name: str, exact: bool, threads: int, version: Path) -> Engine:
+    return Engine(name, exact, threads)
 
 
-def _tasks(paths: Iterable[Source]) -> Iterator[tuple[Piece, bool] | Failure]:
-    """Each piece, and whether it is its file's last."""
-    for path in paths:
+def _tasks(sources: Iterable[Source], whisper: bool, names: deque[str]) -> Iterator[Piece | Window | Failure]:
+    for source in sources:
+        names.append(str(name_of(source)))
         try:
-            stream = pieces(stream_audio(path, RATE))
-            yield from ((piece, piece.own.stop == len(piece.samples)) for piece in stream)
+            yield from (windows if whisper else pieces)(stream_audio(source, RATE))
         except (InputError, OSError) as error:
             yield error
 
 
-def _run(recogniser: Recogniser, task: tuple[Piece, bool] | Failure) -> tuple[Segment, bool] | Failure:
-    return task if isinstance(task, Exception) else (recogniser.recognise(task[0]), task[1])
+def _run(recogniser: Recogniser, jobs: int | None, task: Piece | Window | Failure) -> Any:
+    """The task's result, and whether it is its recording's last."""
+    if isinstance(task, Piece):
+        return recogniser.recognise(task), task.own.stop == len(task.samples)
+    if isinstance(task, Window):
+        return recogniser.load(jobs)[0].listen(task), task.ends is not None
+    return task
+
+
+def _tell(name: str, transcript: Transcript, before: str | None) -> str:
+    """Note speech that has no text, and the languages if they are not those said `before`."""
+    if transcript.missed:
+        times = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in transcript.missed)
+        note(f"{name}: no words were made out in what sounds like speech at {times} s")
+    changes = [next(same) for code, same in groupby(transcript.segments, lambda part: part.language) if code]
+    spoken = ", then ".join(
+        f"{part.language} from {part.start:.0f} s" if i else f"{part.language}"
+        for i, part in enumerate(changes)
+    )
+    if before is not None and spoken and spoken != before:
+        note(f"{name}: the language is {spoken}; `language` sets it")
+    return spoken or before or ""

@@ -6,6 +6,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from earwitness.audio import pitch
 from earwitness.audio.blocks import framewise
 from earwitness.audio.features import COURSE, LEAST_POWER, split_frames
 
@@ -20,6 +21,7 @@ _BLOCK = 1024  # frames that fit the cache together
 _SMOOTHED, _SLOT = 5, 10  # frames averaged for a sound's power, and for the background's
 _HOLD = 15  # slots; speech dips sooner than this in every band, so what does not is background
 _RISE, _DEPTH = 4, 1e-5  # of power: a sound over its background, and the faintest against the loudest
+_VOICED = 0.25  # a comb's fit: about 0.1 for noise, and 0.5 for a vowel
 _BANG = 100  # frames that may be louder than the loudest speech
 _PAUSE = 30  # frames; a shorter gap may be the closure of a stop
 _WORD = 50  # frames; a shorter sound may be one vowel, so it need change less
@@ -33,11 +35,11 @@ def find_speech(samples: np.ndarray, rate: int) -> list[tuple[float, float]]:
     power, wide = _smooth(bands, _SMOOTHED), _smooth(bands, _SLOT)
     least = _DEPTH * np.sort(power.max(axis=1))[-1 - min(_BANG, len(power) // 4)]
     sounds = np.zeros(len(bands), bool)
-    for run in _runs((power > _RISE * _background(bands) + least / 10).any(axis=1), 1):
+    for run in runs((power > _RISE * _background(bands) + least / 10).any(axis=1), 1):
         sounds[run] = run.stop - run.start >= _SHORTEST + _SMOOTHED and power[run].max() > least
     return [
         (run.start * step / rate, min((run.stop + 1) * step, len(samples)) / rate)
-        for run in _runs(sounds, _PAUSE)
+        for run in runs(sounds, _PAUSE)
         if _is_speech(wide[max(run.start - _SLOT, 0) : run.stop + _SLOT])
     ]
 
@@ -80,11 +82,11 @@ def _is_speech(power: np.ndarray) -> bool:
     return bool((ranked[-1 - edge] - ranked[edge]).max() > _CHANGE * min(1, len(shapes) / _WORD))
 
 
-def _runs(mask: np.ndarray, gap: int) -> list[slice]:
+def runs(mask: np.ndarray, gap: int = 1) -> list[slice]:
     """The stretches of set frames, across gaps of under `gap` frames."""
     frames = np.flatnonzero(mask)
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) > gap) + 1)
-    return [slice(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
+    parts = np.split(frames, np.flatnonzero(np.diff(frames) > gap) + 1)
+    return [slice(int(run[0]), int(run[-1]) + 1) for run in parts if len(run)]
 
 
 def frame_levels(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -145,10 +147,17 @@ def loud_part(samples: np.ndarray, rate: int, start: int, stop: int) -> tuple[in
     """A word's span of samples without the pauses around it, or scraps of its neighbours beyond them."""
     start, stop, step = min(start, len(samples)), min(stop, len(samples)), COURSE.frame_samples(rate)[1]
     levels = frame_levels(np.diff(samples[start:stop]), rate)
-    runs = _runs(levels >= levels.max() - 25 * DECIBEL, _PAUSE // 2)
-    own = [run for run in runs if 2 * (run.stop - run.start) >= max(run.stop - run.start for run in runs)]
+    loud = runs(levels >= levels.max() - 25 * DECIBEL, _PAUSE // 2)
+    own = [run for run in loud if 2 * (run.stop - run.start) >= max(run.stop - run.start for run in loud)]
     last = stop if own[-1].stop == len(levels) else start + own[-1].stop * step
     return start + own[0].start * step, last
+
+
+def voiced_seconds(samples: np.ndarray) -> float:
+    """How long 16 kHz samples have a pitch, within 30 dB of their peak. A breath has next to none."""
+    levels = frame_levels(samples, pitch.RATE)
+    _, voicing = pitch.track(pitch.thin_frames(samples, len(levels), COURSE.frame_samples(pitch.RATE)[0]))
+    return float(((voicing > _VOICED) & (levels > levels.max() - 30 * DECIBEL)).sum() * COURSE.step_seconds)
 
 
 def are_silent(levels: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from earwitness.outputs import TEXT, check_output, forced, write_text
 from earwitness.pipelines.transcribing import Transcriber
 from earwitness.reports import pipeline
 from earwitness.text.normalize import MODES
+from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.writing import FORMATS
 
 _SAMPLES = bundled("samples") / "asr"
@@ -43,8 +44,21 @@ def _parser() -> cli.Parser:
     parser.add_source()
     add("--model", metavar="NAME", help=f"hub name or folder (default {WHISPER}; with --lm, {WAV2VEC2})")
     add("--language", metavar="CODE", help="for Whisper, as in en or lv (default: detected)")
+    add("--float32", action="store_true", help="compute in float32, not in the faster int8 or bfloat16")
+    add("--prompt", metavar="TEXT", help="for Whisper: names and terms, spelt as they should come out")
     add(
-        "--float32", action="store_true", help="never compute in bfloat16, which is faster on some processors"
+        "--line-width",
+        type=cli.number(int, 4, 1000),
+        default=USUAL.line_width,
+        metavar="N",
+        help="columns in a subtitle's line (default %(default)s)",
+    )
+    add(
+        "--cue-seconds",
+        type=cli.number(float, 0.5),
+        default=USUAL.cue_seconds,
+        metavar="S",
+        help="the longest subtitle (default %(default)s)",
     )
     add("--format", choices=FORMATS, help="default: by the ending of -o, or text")
     add("--json", dest="format", action="store_const", const="json", help="short for --format json")
@@ -86,7 +100,7 @@ def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
     lm, spellings, lexicon = (path and path.absolute() for path in (args.lm, args.spellings, args.lexicon))
     language = args.language and args.language.lower()
-    return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon)
+    return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon, args.prompt)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -104,7 +118,7 @@ def main(argv: Sequence[str]) -> int:
         note("using three bundled clips of synthetic speech; name your own recordings to transcribe them")
         args.audio = [_SAMPLES]
         args.reference = args.reference or (None if args.format else args.audio[0] / "reference.txt")
-    job = Transcriber(recogniser, cli.workers(args), cli.failed)
+    job = Transcriber(recogniser, cli.workers(args), cli.failed, CueLimits(args.line_width, args.cue_seconds))
     inputs = [path for path in (*args.audio, args.lm, args.spellings, args.lexicon, args.reference) if path]
     if all(map(is_corpus, args.audio)) and not (args.format or args.output or args.reference):
         count, name = job.into_corpora(args.audio, args.system, args.force)

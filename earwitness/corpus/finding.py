@@ -6,7 +6,7 @@ folders, since one below might be a session as well as a speaker. `find_recordin
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -109,8 +109,9 @@ def find_recordings(paths: Iterable[Named], features: bool = False) -> list[Foun
     )
 
 
-def find_clips(paths: Iterable[Named]) -> dict[str, Stored]:
+def find_clips(paths: Sequence[Named]) -> dict[str, Stored]:
     """Recordings by `Found.name`. Their folders, or else their endings, tell equal names apart."""
+    typed: dict[Stored, Stored] = {Path(path).absolute(): Path(path) for path in paths}  # for messages
     found, rivals = find_recordings(paths), defaultdict(list)
     for each in found:
         rivals[each.name].append(each.speaker.folder.resolve())
@@ -122,4 +123,4 @@ def find_clips(paths: Iterable[Named]) -> dict[str, Stored]:
             name = nfc("-".join([*folders, name]) if folders else file_of(audio).name)
         if clips.setdefault("_".join(name.split()), audio) != audio:
             raise InputError(f"{audio}: has the same id, {name}, as another recording; rename one of them")
-    return clips
+    return {name: typed.get(audio, audio) for name, audio in clips.items()}

@@ -13,6 +13,7 @@ from earwitness.corpus.references import match_references
 from earwitness.errors import InputError
 from earwitness.outputs import check_output, write_text
 from earwitness.pipelines.journal import transcribe_corpus
+from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.timed import Transcript
 from earwitness.transcripts.writing import ENDINGS, render
 from earwitness.workers import Workers
@@ -36,6 +37,7 @@ class Transcriber:
     recogniser: Recogniser
     workers: Workers
     on_failure: Callable[[Failure], None]
+    limits: CueLimits = USUAL
     failures: int = 0
 
     def _readable(self, result: Transcript | Failure) -> bool:
@@ -61,13 +63,13 @@ class Transcriber:
             for target in targets.values():
                 check_output(target, ENDINGS[format], inputs)
             for name, clip in self.transcripts(clips):
-                write_text(targets[name], "".join(render({name: clip}, format)))
+                write_text(targets[name], "".join(render({name: clip}, format, limits=self.limits)))
             return
         if subtitles and len(clips) > 1:
             raise InputError("each recording needs its own subtitles; give `output` a folder that exists")
         if output:
             check_output(output, ENDINGS[format], inputs)
-        parts = render(self.transcripts(clips), format, self.recogniser.model)
+        parts = render(self.transcripts(clips), format, self.recogniser.model, self.limits)
         if not output:
             yield from parts
         elif text := "".join(parts):  # if every clip failed, an older file stays
@@ -76,7 +78,7 @@ class Transcriber:
     def against(self, clips: Clips, reference: Path) -> Hearing:
         references = match_references(clips, reference)
         if not self.workers.scheduler:
-            self.recogniser.load()
+            self.recogniser.load(self.workers.jobs)
         start = time.perf_counter()
         return Hearing(dict(self.transcripts(clips)), references, time.perf_counter() - start)
 

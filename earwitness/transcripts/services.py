@@ -54,13 +54,16 @@ def _word(text: str, span: tuple[Any, Any], speaker: Any = None, confidence: Any
 def _earwitness(whole: dict[str, Any], path: Path) -> dict[str, Transcript]:
     def segment(part: dict[str, Any]) -> Segment:
         words = (
-            _word(w["text"], _span(w, path), w.get("speaker"), w.get("confidence"))
+            replace(
+                _word(w["text"], _span(w, path), w.get("speaker"), w.get("confidence")),
+                joined=w.get("joined"),
+            )
             for w in part.get("words", ())
         )
         nbest = tuple(Hypothesis(" ".join(h["text"].split()), h["acoustic"]) for h in part.get("nbest", ()))
         if not all(math.isfinite(entry.acoustic) for entry in nbest):
             raise ValueError("a score is not finite")
-        return Segment(*_span(part, path), tuple(words), nbest)
+        return Segment(*_span(part, path), tuple(words), nbest, part.get("language"))
 
     if whole["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path}: its format is newer than this release's; upgrade Earwitness")

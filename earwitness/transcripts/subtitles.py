@@ -1,30 +1,77 @@
 """Timed words as SubRip and WebVTT cues."""
 
 import html
-import textwrap
-from collections.abc import Iterable, Iterator
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from earwitness.transcripts.timed import Word
+from earwitness.transcripts.timed import STOPS, Word, text_of
 
-_LINE = 42  # characters; a cue has about two lines
-_CUE_SECONDS = 7
 _PAUSE_SECONDS = 1
 _LEAST_SECONDS = 0.01  # a cue must end after it starts
+_CLOSERS = "\"'”’»)」』）"
+# A title or an initial: one letter, letters with stops between, a capital with no vowel after it, or these.
+_SHORT_FORM = re.compile(
+    r"\W*(?:(?:[^\W\d]\.)+(?<!\bI\.)|(?:[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}|vs|"
+    r"Prof|Rev|Hon|Gen|Gov|Sen|Rep|Col|Capt|Maj|Adm|Messrs|Mme|Mlle|Sra|Srta|Dra|Dott|Sig|Ing)\.)"
+)
+_CLAUSE = tuple(",;:，、；：،")
 
 
-def cues(words: Iterable[Word]) -> Iterator[Word]:
-    """Join words until a sentence ends, the speaker pauses, or the cue is full."""
-    cue = None
+@dataclass(frozen=True)
+class CueLimits:
+    line_width: int = 42  # columns, of which a Chinese character takes two. A cue has up to two lines.
+    cue_seconds: float = 7
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if unicodedata.category(c) != "Mn")
+
+
+def _lines(words: Sequence[Word], width: int) -> list[str]:
+    """A title stays on the line of its name."""
+    lines: list[list[Word]] = [[]]
     for word in words:
-        if cue and (
-            cue.text.endswith((".", "?", "!"))
-            or word.span[0] - cue.span[1] > _PAUSE_SECONDS
-            or word.span[1] - cue.span[0] > _CUE_SECONDS
-            or len(textwrap.wrap(f"{cue.text} {word.text}", _LINE)) > 2
-        ):
+        if lines[-1] and _width(text_of([*lines[-1], word])) > width:
+            carried = len(lines[-1]) > 1 and _SHORT_FORM.fullmatch(lines[-1][-1].text)
+            lines.append([lines[-1].pop()] if carried else [])
+        lines[-1].append(word)
+    return list(map(text_of, lines))
+
+
+def _ends_sentence(word: Word, following: Word) -> bool:
+    text = word.text.rstrip(_CLOSERS)
+    return text.endswith((*STOPS, "؟", "۔")) and not (
+        _SHORT_FORM.fullmatch(word.text) or following.text[:1].islower()
+    )
+
+
+def _fitting(cue: Sequence[Word]) -> int:
+    """How many words of an overfull cue to keep: up to a late comma, and never up to a title."""
+    places = [i for i in range(len(cue) - 1, 0, -1) if not _SHORT_FORM.fullmatch(cue[i - 1].text)]
+    clauses = (i for i in places if 2 * i >= len(cue) and cue[i - 1].text.endswith(_CLAUSE))
+    return next(clauses, places[0] if places else len(cue) - 1)
+
+
+def cues(words: Sequence[Word], limits: CueLimits) -> Iterator[list[Word]]:
+    """Join words until a sentence ends, the speaker pauses, or the cue is full."""
+    cue: list[Word] = []
+    for word in words:
+        paused = (
+            cue
+            and word.span[0] - cue[-1].span[1] > _PAUSE_SECONDS
+            and not _SHORT_FORM.fullmatch(cue[-1].text)
+        )
+        if cue and (paused or _ends_sentence(cue[-1], word)):
             yield cue
-            cue = None
-        cue = Word(f"{cue.text} {word.text}", cue.start, word.end) if cue else word
+            cue = []
+        cue.append(word)
+        while len(cue) > 1 and (
+            word.span[1] - cue[0].span[0] > limits.cue_seconds or len(_lines(cue, limits.line_width)) > 2
+        ):
+            yield cue[: (kept := _fitting(cue))]
+            cue = cue[kept:]
     if cue:
         yield cue
 
@@ -34,17 +81,21 @@ def _clock(seconds: float, point: str) -> str:
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
-def _block(cue: Word, point: str) -> tuple[str, str]:
-    start, end = cue.span
-    times = f"{_clock(start, point)} --> {_clock(max(end, start + _LEAST_SECONDS), point)}"
-    return times, textwrap.fill(cue.text, _LINE)
+def _blocks(words: Sequence[Word], limits: CueLimits, point: str) -> Iterator[tuple[str, str]]:
+    for cue in cues(words, limits):
+        start, end = cue[0].span[0], min(cue[-1].span[1], cue[0].span[0] + limits.cue_seconds)
+        times = f"{_clock(start, point)} --> {_clock(max(end, start + _LEAST_SECONDS), point)}"
+        yield times, "\n".join(_lines(cue, limits.line_width))
 
 
-def srt(words: Iterable[Word]) -> str:
-    blocks = (_block(cue, ",") for cue in cues(words))
-    return "".join(f"{i}\n{times}\n{text}\n\n" for i, (times, text) in enumerate(blocks, 1))
+USUAL = CueLimits()
 
 
-def vtt(words: Iterable[Word]) -> str:
-    blocks = (_block(cue, ".") for cue in cues(words))
+def srt(words: Sequence[Word], limits: CueLimits = USUAL) -> str:
+    blocks = enumerate(_blocks(words, limits, ","), 1)
+    return "".join(f"{i}\n{times}\n{text}\n\n" for i, (times, text) in blocks)
+
+
+def vtt(words: Sequence[Word], limits: CueLimits = USUAL) -> str:
+    blocks = _blocks(words, limits, ".")
     return "WEBVTT\n\n" + "".join(f"{times}\n{html.escape(text, quote=False)}\n\n" for times, text in blocks)

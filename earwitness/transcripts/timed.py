@@ -16,6 +16,7 @@ class Word:
     end: float | None = None
     speaker: str | None = None
     confidence: float | None = None  # from 0 to 1
+    joined: bool | None = None  # to the word before, as in scripts without spaces
 
     @property
     def span(self) -> tuple[float, float]:
@@ -23,6 +24,10 @@ class Word:
         if self.start is None or self.end is None:
             raise InputError(f"the word {self.text[:40]!r} has no time; give a transcript with times")
         return self.start, self.end
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return "".join(word.text if word.joined else f" {word.text}" for word in words).removeprefix(" ")
 
 
 @dataclass(frozen=True)
@@ -39,15 +44,17 @@ class Segment:
     end: float | None = None
     words: tuple[Word, ...] = ()
     nbest: tuple[Hypothesis, ...] = ()  # from a beam search, best first
+    language: str | None = None  # a code, such as en
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return text_of(self.words)
 
 
 @dataclass(frozen=True)
 class Transcript:
     segments: tuple[Segment, ...]
+    missed: tuple[tuple[float, float], ...] | None = None  # the times of speech that has no text
 
     @property
     def words(self) -> list[Word]:
@@ -68,7 +75,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return text_of(self.words)
 
     @property
     def seconds(self) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 from earwitness.errors import InputError
 from earwitness.outputs import TEXT
 from earwitness.transcripts import subtitles
+from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.timed import Transcript
 
 FORMATS = ("text", "json", "srt", "vtt", "ctm")
@@ -17,7 +18,9 @@ FORMAT_VERSION = 1  # of the JSON
 Clips = Iterable[tuple[str, Transcript]]
 
 
-def render(transcripts: Mapping[str, Transcript] | Clips, format: str, model: str = "") -> Iterator[str]:
+def render(
+    transcripts: Mapping[str, Transcript] | Clips, format: str, model: str = "", limits: CueLimits = USUAL
+) -> Iterator[str]:
     """A file's text in parts, and no part if there are no clips. Subtitles hold one clip.
 
     Given (id, transcript) pairs as they are made, text and ctm yield each clip before asking for the next.
@@ -37,7 +40,7 @@ def render(transcripts: Mapping[str, Transcript] | Clips, format: str, model: st
         raise InputError(f"subtitles hold one recording, not {len(done)}; write a file for each")
     else:
         (clip,) = done.values()
-        yield (subtitles.srt if format == "srt" else subtitles.vtt)(clip.timed_words) or "\n"
+        yield (subtitles.srt if format == "srt" else subtitles.vtt)(clip.timed_words, limits) or "\n"
 
 
 def _one_field(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -116,3 +117,9 @@ def test_only_commands_and_reports_name_flags_and_only_outputs_writes_files():
         part, text = path.relative_to(ROOT).with_suffix("").parts[1], path.read_text("utf-8")
         assert part in ("commands", "reports", "__main__") or not re.search(r"[ \"]--[a-z]", text), path
         assert part == "outputs" or not re.search(r"\.write_(text|bytes)\(|open\(.*\"wt?\"", text), path
+
+
+def test_benchmarks_and_tools_import_only_names_that_exist():
+    for path in (*ROOT.glob("benchmarks/**/*.py"), *ROOT.glob("tools/*.py")):
+        for name in (name for name in imports(path) if name.startswith("earwitness.")):
+            assert pkgutil.resolve_name(name) is not None, path

@@ -53,7 +53,7 @@ def trim(blocks: Iterable[np.ndarray], start: int, stop: int) -> Iterator[np.nda
         start, stop = start - len(block), stop - len(block)
 
 
-def _windows(blocks: Iterable[np.ndarray], hop: int, overlap: int) -> Iterator[np.ndarray]:
+def recut(blocks: Iterable[np.ndarray], hop: int, overlap: int) -> Iterator[np.ndarray]:
     """Runs of `hop + overlap` samples that start `hop` apart. The last is the first that reaches the end."""
     held, count = [np.empty(0, np.float32)], 0
     for block in blocks:
@@ -80,7 +80,7 @@ def framewise(
     It gives a row for each frame, and may look a step beyond the frame's ends.
     """
     result = bytearray()  # grows in place, where joining arrays would need the memory twice
-    for window in _windows(blocks, count * step, length + step):
+    for window in recut(blocks, count * step, length + step):
         rows = measure(window)
         result += rows[bool(result) : count + 1].tobytes()
     result += rows[count + 1 :].tobytes()

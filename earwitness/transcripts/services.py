@@ -34,7 +34,8 @@ def read_json(lines: Iterable[str], path: Path) -> dict[str, Transcript]:
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path}: not a file of transcripts ({error!r}); {_REMEDY}") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: not a file of transcripts ({cause}); {_REMEDY}") from error
 
 
 def _span(entry: dict[str, Any], path: Path, keys: Sequence[str] = ("start", "end")) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """The accuracy figures of transcribe and lm.
 
-    python -m benchmarks.asr_accuracy an4|latvian|whisper [--cache FOLDER]
+    python -m benchmarks.asr_accuracy an4|ordinary|latvian|whisper [--cache FOLDER]
 
 Everything that AN4's test set is decoded with comes from an4/train. Each recipe has a row at the default
 z and q, and one at those that do best in a cross-validation over the training speakers.
@@ -37,16 +37,16 @@ GRID = [Search(), *(Search(z, q) for z in (0.5, 0.6, 0.7, 0.8, 0.9, 1) for q in 
 
 
 class Part:
-    """an4/train or an4/test: by clip, the words said, the network's frames, and their greedy reading."""
+    """A set of recordings: by clip, the words said, the network's frames, and their greedy reading."""
 
-    def __init__(self, name: str, cache: Path) -> None:
+    def __init__(self, name: str, cache: Path, said: dict[str, list[str]] | None = None) -> None:
         def frames(clip: str) -> np.ndarray:
-            if not (stored := cache / f"{name}_{clip}.npy").exists():
+            if not (stored := cache / f"{Path(name).name}_{clip}.npy").exists():
                 np.save(stored, bench_asr.log_probs(clips[clip]))
             return np.load(stored)
 
-        clips, alphabet = find_clips([SHARED / "an4" / name]), bench_asr.alphabet()
-        self.said = {clip: text.split() for clip, text in read_references(SHARED / "an4" / name).items()}
+        clips, alphabet = find_clips([SHARED / name]), bench_asr.alphabet()
+        self.said = said or {clip: Cleaner({})(text) for clip, text in read_references(SHARED / name).items()}
         self.frames = dict(zip(self.said, LOCAL.map(frames, self.said), strict=True))
         self.greedy = {
             clip: [word.text for word in path_words(each.argmax(axis=1), alphabet, 0, 1)]
@@ -91,7 +91,7 @@ def cross_validate(train: Part, recipe: Recipe) -> dict[Search, tuple[int, str]]
 
 
 def an4(cache: Path) -> str:
-    train, test = Part("train", cache), Part("test", cache)
+    train, test = Part("an4/train", cache), Part("an4/test", cache)
     greedy = [part.figures(map(" ".join, part.greedy.values())) for part in (train, test)]
     rows = [("greedy", "", "", greedy[0][1], *greedy[1])]
     if peer := bench_asr.pyctcdecode(test.frames, kneser_ney.train(train.said.values())):
@@ -110,6 +110,27 @@ def an4(cache: Path) -> str:
             rows.append((name, f"{how.z:g}", f"{how.q:g}", held_out[how][1], *figures))
     words = sum(map(len, test.said.values()))
     return table((f"an4/test, {words} words", "z", "q", "an4/train's WER", "errors", "WER"), rows)
+
+
+def ordinary(cache: Path) -> str:
+    """Errors on speech that has nothing to do with the language model's text."""
+    clean, rows = Cleaner({}), []
+    model = kneser_ney.train(clean.sentences(read_lines(SHARED / "text/earnings22.txt")))
+    lexicons = None, read_lexicon(SHARED / "lexicons/cmudict.dict")
+    plain, sounded = (Decoder(model, bench_asr.alphabet(), Search(), None, each) for each in lexicons)
+    calls = {
+        path.stem: [word for turn in read_lines(path) for word in clean(turn.partition(":")[2])]
+        for path in sorted(SHARED.glob("conversations/calls/*.txt"))
+    }
+    for name, said in {"timit/corpus": None, "conversations/calls": calls}.items():
+        part = Part(name, cache, said)
+        errors = [
+            part.searched([decoder] * len(part.said), how)[0]
+            for decoder, how in ((plain, Search()), (sounded, Search()), (plain, Search(0.4, 3)))
+        ]
+        greedy = part.figures(map(" ".join, part.greedy.values()))[0]
+        rows.append((name, sum(map(len, part.said.values())), greedy, *errors))
+    return table(("errors", "words", "greedy", "trigram", "with CMUdict", "z 0.4, q 3"), rows)
 
 
 def latvian() -> str:
@@ -145,12 +166,13 @@ def whisper() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", choices=("an4", "latvian", "whisper"))
+    parser.add_argument("figures", choices=("an4", "ordinary", "latvian", "whisper"))
     parser.add_argument("--cache", type=Path, help="a folder that keeps wav2vec2's output between runs")
     args = parser.parse_args()
     with scratch() as folder:
-        figures = {"an4": partial(an4, args.cache or Path(folder)), "latvian": latvian, "whisper": whisper}
-        print(figures[args.figures]())
+        cache = args.cache or Path(folder)
+        figures = {"an4": partial(an4, cache), "ordinary": partial(ordinary, cache)}
+        print({**figures, "latvian": latvian, "whisper": whisper}[args.figures]())
 
 
 if __name__ == "__main__":

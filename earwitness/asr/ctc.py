@@ -10,7 +10,7 @@ import torch
 from earwitness.asr.alphabet import UnwritableError, alphabet_of, check_language, read_symbols
 from earwitness.asr.convolutions import speed_up
 from earwitness.asr.decoding import Decoder, Search, path_words
-from earwitness.asr.network import load_network, loading
+from earwitness.asr.network import load_network, loading, one_core
 from earwitness.asr.pieces import RATE, Piece, stretches
 from earwitness.asr.spellings import read_spellings
 from earwitness.asr.tree import SPACE
@@ -31,9 +31,10 @@ class CtcModel:
             self.extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
             if self.extractor.sampling_rate != RATE:
                 raise InputError(f"{name}: does not take {RATE} Hz audio; give a model that does")
-            self.network = load_network(transformers.AutoModelForCTC, name, exact)
-        if self.network.device.type == "cpu":
-            speed_up(self.network.base_model)
+            with one_core():  # or the weights that are derived here are rounded by the number of cores
+                self.network = load_network(transformers.AutoModelForCTC, name, exact)
+                if self.network.device.type == "cpu":
+                    speed_up(self.network.base_model)
         self.alphabet = alphabet_of(symbols)
         self._fold = torch.tensor([self.alphabet.index(symbol) for symbol in symbols])
 

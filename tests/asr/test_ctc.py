@@ -9,6 +9,7 @@ import soundfile
 import torch
 
 from earwitness.asr import ctc
+from earwitness.asr.network import one_core
 from earwitness.asr.pieces import RATE
 from earwitness.asr.recogniser import WAV2VEC2, Recogniser
 from earwitness.audio.reading import read_audio
@@ -64,6 +65,17 @@ def test_word_times_are_right_at_any_stride(settings, tmp_path):
     words = Recogniser(tiny(tmp_path / "model", **settings)).transcribe("a.wav").words
     # It writes a word over each stretch that it hears, which is the speech and half a second beside it.
     assert np.ravel([word.span for word in words]) == pytest.approx([0, 1.5, 9.5, 11.5, 19.5, 21], abs=0.17)
+
+
+def test_frames_do_not_depend_on_the_cores_at_loading():
+    threads, frames = torch.get_num_threads(), []
+    for count in 1, 2:
+        torch.set_num_threads(count)
+        model = ctc.CtcModel(WAV2VEC2, False)
+        torch.set_num_threads(threads)
+        with one_core():
+            frames.append(model.log_probs(read_audio(WORD, RATE)[0]))
+    assert np.array_equal(*frames)
 
 
 @pytest.mark.parametrize("lost", [["vocab.json"], ["vocab.json", "tokenizer_config.json"]])

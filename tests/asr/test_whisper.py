@@ -149,13 +149,13 @@ def test_speech_that_gets_no_words_is_reported_by_its_times(monkeypatch):
 
 
 def test_an_unclear_window_takes_the_recordings_language_and_a_clear_one_keeps_its_own():
-    def part(language, doubtful=False):
-        window = Window(*[np.zeros(1)] * 3, language=None) if doubtful else None
-        return listening.Heard([Segment(0, 1, language=language)], [], Counter({language: 1}), window, 9.0)
+    def part(**odds):
+        window, likeliest = Window(*[np.ones(500, bool)] * 3), max(odds, key=odds.get)
+        return listening.Heard([Segment(0, 1, language=likeliest)], [], Counter(odds), window, 9.0)
 
-    parts = [part("lv"), part("lt", doubtful=True), part("lv", doubtful=True), part("en")]
-    result = listening.settle(parts, lambda again: [part(window.language) for window in again])
-    assert [segment.language for segment in result.segments] == ["lv", "lv", "lv", "en"]
+    parts = [part(lv=0.95), part(lt=0.6, lv=0.3), part(lv=0.6, lt=0.3), part(zh=0.7, lv=0.05)]
+    result = listening.settle(parts, lambda again: [part(**{window.language: 1}) for window in again])
+    assert [segment.language for segment in result.segments] == ["lv", "lv", "lv", "zh"]
 
 
 @pytest.mark.parametrize(

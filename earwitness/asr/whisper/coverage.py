@@ -1,7 +1,9 @@
 """Comparing a draft's words with where the speech is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,7 +12,8 @@ from earwitness.asr.whisper.drafting import Draft, DraftWord
 from earwitness.asr.whisper.engine import HOP
 from earwitness.asr.whisper.windows import SECOND, Window
 from earwitness.audio.detection import loud_part, voiced_seconds
-from earwitness.transcripts.timed import Word
+from earwitness.text.normalize import headwords
+from earwitness.transcripts.timed import Word, text_of
 
 _REACH = round(1.2 * SECOND)  # frames from where a token is heard to where its word may still sound
 _MARGIN = SECOND // 4
@@ -40,7 +43,7 @@ def find_gaps(window: Window, draft: Draft) -> list[slice]:
         lone = gaps and sum(gaps[-1].stop <= word.place <= gap.start for word in draft.words) == 1
         merged = lone and gap.stop - gaps[-1].start < 0.9 * len(window)  # each pass must have less to hear
         gaps.append(slice(gaps.pop().start, gap.stop) if merged else gap)
-    return gaps
+    return [gap for gap in gaps if not draft.words or gap.stop - gap.start < len(window) - _MARGIN]
 
 
 def _wordless(window: Window, draft: Draft) -> Iterator[slice]:
@@ -60,12 +63,34 @@ def _wordless(window: Window, draft: Draft) -> Iterator[slice]:
             yield gap
 
 
-def timed(window: Window, word: DraftWord, gaps: list[slice]) -> Word:
-    """A word with its times in the recording, clear of the gaps."""
+def _timed(window: Window, word: DraftWord, draft: Draft, gaps: list[slice]) -> Word:
+    """A word with its times in the recording. It reaches to any pause beside it, and into no gap."""
     start, stop = word.start, word.stop
     if word.peaks:
-        start = max(start, word.peaks[0] - _REACH, *(g.stop for g in gaps if g.stop <= word.peaks[0]))
-        stop = min(stop, word.peaks[-1] + _REACH, *(g.start for g in gaps if g.start >= word.peaks[-1]))
+        first, last = word.peaks[0], word.peaks[-1]
+        others = [peak for other in draft.words if other is not word for peak in other.peaks]
+        before = max((peak for peak in others if peak <= first), default=0)
+        after = min((peak for peak in others if peak >= last), default=len(window))
+        start = max((i for i in range(before, first) if not window.speech[i]), default=start)
+        stop = min((i for i in range(last + 1, after) if not window.speech[i]), default=stop)
+        start = max(start, first - _REACH, *(g.stop for g in gaps if g.stop <= first))
+        stop = min(stop, last + _REACH, *(g.start for g in gaps if g.start >= last))
     if start < stop:
         start, stop = (sample // HOP for sample in loud_part(window.samples, RATE, start * HOP, stop * HOP))
     return Word(word.text, *window.times(start, stop), confidence=word.confidence, joined=word.joined or None)
+
+
+def merge(window: Window, draft: Draft, mended: list[tuple[slice, list[Word]]]) -> list[Word]:
+    """A draft's words and those that were found in its gaps, in order."""
+    gaps, split = [gap for gap, _ in mended], headwords(None)
+    found = [(gap.start, words) for gap, words in mended]
+    for word in draft.words:
+        gap, rivals = next((each for each in mended if each[0].start < word.place < each[0].stop), (None, []))
+        if not gap:
+            found.append((word.place, [_timed(window, word, draft, gaps)]))
+        elif not set(split(word.text)) <= set(split(text_of(rivals))):
+            # It was listened for too early, and belongs after the gap.
+            found.append(
+                (gap.stop, [_timed(window, replace(word, start=gap.stop, stop=0, peaks=()), draft, gaps)])
+            )
+    return [word for _, words in sorted(found, key=itemgetter(0)) for word in words]

@@ -3,23 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
 
 import numpy as np
 
-from earwitness.asr.whisper.coverage import find_gaps, timed
+from earwitness.asr.whisper.coverage import find_gaps, merge
 from earwitness.asr.whisper.drafting import Draft, write
 from earwitness.asr.whisper.engine import FRAMES, Engine, Memory
 from earwitness.asr.whisper.windows import SECOND, Window
 from earwitness.audio.detection import runs
 from earwitness.errors import InputError
-from earwitness.text.normalize import headwords
-from earwitness.transcripts.timed import Segment, Transcript, Word, text_of
+from earwitness.transcripts.timed import Segment, Transcript, Word
 
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, and a mean log probability
 _SCRAP, _UNSURE_OF_SCRAP = 3 * SECOND, -0.6
-_SURE = 0.8  # of a language, to depart from the rest of the recording's
+_CLEARLY = 6  # times as likely as the usual language, to depart from it
 _LANGUAGE_FRAMES = 2 * SECOND  # of speech, that can show a language
+_MOST_PASSES = 30  # over one window
 _MOST_PROMPT = 200  # tokens; it shares 448 places with the text
 
 
@@ -30,6 +29,7 @@ class Heard:
     votes: Counter[str] = field(default_factory=Counter)  # frames of speech, shared out among languages
     doubtful: Window | None = None  # kept if its language was unclear, as the recording's should then count
     ends: float | None = None  # as in its window
+    passes: int = 0  # beyond the first
 
 
 class Listener:
@@ -59,12 +59,13 @@ class Listener:
         memory, language = self._hear(window), self.language
         if not language:
             (odds,) = self._languages(memory, [slice(FRAMES)])
-            language, sure = _likeliest(odds, window, usual)
+            language = _choose(odds, window, usual)
             if cut := self._change(memory, window, language):
                 del memory
                 self._add(heard, window[:cut], language)
                 return self._add(heard, window[cut:], language)
             heard.votes.update({code: int(window.speech.sum()) * p for code, p in odds.items()})
+            sure = odds[language] > _CLEARLY / (1 + _CLEARLY) and window.speech.sum() >= _LANGUAGE_FRAMES
             heard.doubtful = None if sure or usual else window
         draft = write(self.engine, memory, len(window), language, self.prompt)
         del memory
@@ -76,9 +77,10 @@ class Listener:
         spans = runs(window.speech)
         parts = _joined(spans, window.speech)
         each = self._languages(memory, parts) if len(spans) > 1 and parts else []
-        if not (
-            other := next((c for odds in each for c, p in odds.items() if p > 0.5 and c != language), None)
-        ):
+        other = next(
+            (code for odds in each for code, p in odds.items() if p > 0.5 and code != language), None
+        )
+        if not other:
             return None
         leanings = [
             (span.stop - span.start) * (odds[other] - odds[language])
@@ -93,45 +95,29 @@ class Listener:
         return self.engine.hear(window.samples * np.float32(max(1, 0.25 / np.abs(window.frames).max())))
 
     def _languages(self, memory: Memory, spans: Sequence[slice]) -> list[Counter[str]]:
-        odds = np.exp(
-            self.engine.first_tokens(memory, spans)[:, list(self.engine.languages.values())], dtype=float
-        )
-        return [
-            Counter(dict(zip(self.engine.languages, (row / row.sum()).tolist(), strict=True))) for row in odds
-        ]
+        codes, tokens = zip(*self.engine.languages.items(), strict=True)
+        odds = np.exp(self.engine.first_tokens(memory, spans)[:, tokens], dtype=float)
+        return [Counter(dict(zip(codes, (row / row.sum()).tolist(), strict=True))) for row in odds]
 
     def _cover(self, heard: Heard, window: Window, draft: Draft, language: str, again: bool) -> list[Word]:
         """A draft's words, and those of a new pass over each stretch of speech that they leave out."""
         if not _believed(draft, window, again):
             draft = replace(draft, words=[], attention=draft.attention[:0])
         gaps = find_gaps(window, draft)
-        if (
-            gaps and not draft.words
-        ):  # the same audio would fail in the same way, so only halves are worth a try
-            if len(window) < 12 * SECOND:
-                heard.missed.append(window.times(gaps[0].start, gaps[-1].stop))
-                return []
-            middle = window.pause(len(window) // 3, 2 * len(window) // 3)
-            gaps = [
-                half for half in (slice(0, middle), slice(middle, len(window))) if window.speech[half].any()
-            ]
-        if not (gaps or draft.words or again):  # too short to have much of a voice, but perhaps a word
-            heard.missed.append(window.times(*np.flatnonzero(window.speech)[[0, -1]]))
-        found = [(gap.start, self._again(heard, window[gap], language)) for gap in gaps]
-        for word in draft.words:
-            if not (around := [i for i, gap in enumerate(gaps) if gap.start < word.place < gap.stop]):
-                found.append((word.place, [timed(window, word, gaps)]))
-            elif not _has(
-                found[around[0]][1], word.text
-            ):  # it was listened for early, and belongs after the gap
-                stop = gaps[around[0]].stop
-                found.append((stop, [timed(window, replace(word, start=stop, stop=stop, peaks=()), gaps)]))
-        return [word for _, words in sorted(found, key=itemgetter(0)) for word in words]
+        if gaps and not draft.words:  # the same audio would fail in the same way, so try its halves
+            gaps = _halves(window)
+        if not (gaps or draft.words):
+            heard.missed.append(window.speech_times)
+        return merge(window, draft, [(gap, self._again(heard, window[gap], language)) for gap in gaps])
 
     def _again(self, heard: Heard, window: Window, language: str) -> list[Word]:
+        heard.passes += 1
+        if heard.passes > _MOST_PASSES:
+            heard.missed.append(window.speech_times)
+            return []
         memory = self._hear(window)
         if not self.language:  # Whisper often passes over speech in another language
-            language, _ = _likeliest(self._languages(memory, [slice(FRAMES)])[0], window, language)
+            language = _choose(self._languages(memory, [slice(FRAMES)])[0], window, language)
         draft = write(self.engine, memory, len(window), language, self.prompt)
         del memory
         return self._cover(heard, window, draft, language, again=True)
@@ -144,7 +130,7 @@ def settle(parts: list[Heard], listen: Callable[[list[Window]], Iterable[Heard]]
     wrong = {
         i: replace(part.doubtful, language=language)
         for i, part in enumerate(parts)
-        if part.doubtful and part.segments[0].language != language
+        if part.doubtful and _choose(part.votes, part.doubtful, language) != part.segments[0].language
     }
     mended = dict(zip(wrong, listen(list(wrong.values())), strict=True)) if wrong else {}
     parts = [mended.get(i, part) for i, part in enumerate(parts)]
@@ -154,7 +140,7 @@ def settle(parts: list[Heard], listen: Callable[[list[Window]], Iterable[Heard]]
 
 
 def _believed(draft: Draft, window: Window, again: bool) -> bool:
-    """What a first pass left out is often a noise, above all if it is brief, and Whisper finds words in it."""
+    """What a first pass left out is often a noise, above all if brief, and Whisper finds words in noise."""
     if not any(word.peaks for word in draft.words):
         return False
     if not again:
@@ -163,16 +149,21 @@ def _believed(draft: Draft, window: Window, again: bool) -> bool:
     return draft.no_speech <= _NO_SPEECH and draft.mean_log_prob >= least
 
 
-def _has(words: Sequence[Word], text: str) -> bool:
-    split = headwords(None)
-    return set(split(text)) <= set(split(text_of(words)))
+def _halves(window: Window) -> list[slice]:
+    if len(window) < 12 * SECOND:
+        return []
+    middle = window.pause(len(window) // 3, 2 * len(window) // 3)
+    return [half for half in (slice(0, middle), slice(middle, len(window))) if window.speech[half].any()]
 
 
-def _likeliest(odds: Counter[str], window: Window, usual: str | None) -> tuple[str, bool]:
-    """The language to write in, and whether the speech shows it clearly."""
+def _choose(odds: Counter[str], window: Window, usual: str | None) -> str:
+    """The likeliest language; but the `usual` one, unless enough speech clearly shows another."""
     ((language, share),) = odds.most_common(1)
-    sure = share > _SURE and bool(window.speech.sum() >= _LANGUAGE_FRAMES)
-    return language if sure or not usual else usual, sure
+    if not usual or (
+        share > max(odds.total() / 2, _CLEARLY * odds[usual]) and window.speech.sum() >= _LANGUAGE_FRAMES
+    ):
+        return language
+    return usual
 
 
 def _joined(spans: Sequence[slice], speech: np.ndarray) -> list[slice]:

@@ -39,6 +39,10 @@ class Window:
     def samples(self) -> np.ndarray:
         return self.frames.ravel()
 
+    @property
+    def speech_times(self) -> tuple[float, float]:
+        return self.times(*np.flatnonzero(self.speech)[[0, -1]])
+
     def times(self, start: int, stop: int) -> tuple[float, float]:
         """Seconds in the recording of a span of these frames."""
         first, last = np.clip([start, max(start, stop - 1)], 0, len(self) - 1)

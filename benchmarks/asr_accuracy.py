@@ -1,6 +1,6 @@
 """The accuracy figures of transcribe and lm.
 
-    python -m benchmarks.asr_accuracy an4|ordinary|latvian|whisper [--cache FOLDER]
+    python -m benchmarks.asr_accuracy an4|ordinary|latvian [--cache FOLDER]
 
 Everything that AN4's test set is decoded with comes from an4/train. Each recipe has a row at the default
 z and q, and one at those that do best in a cross-validation over the training speakers.
@@ -16,9 +16,7 @@ import numpy as np
 
 from benchmarks import bench_asr
 from benchmarks.harness import SHARED, scratch
-from benchmarks.peers import asr_pipeline
 from earwitness.asr.decoding import Decoder, Search, path_words
-from earwitness.asr.recogniser import Recogniser
 from earwitness.asr.spellings import learn_spellings
 from earwitness.corpus.finding import find_clips
 from earwitness.corpus.references import read_references
@@ -151,28 +149,15 @@ def latvian() -> str:
     return table(("Latvian", "OOV rate", "perplexity a word", "with OOV words spelt"), rows)
 
 
-def whisper() -> str:
-    """Larger models are slow, so they hear fewer of the clips."""
-    corpus, rows = SHARED / "librispeech/enrol", []
-    for size, step in (("tiny", 1), ("small", 4)):
-        model, clips = f"openai/whisper-{size}", dict(list(find_clips([corpus]).items())[::step])
-        said = list(map(read_references(corpus).get, clips))
-        ours = [clip.text for clip in Recogniser(model).transcribe_all(clips.values())]
-        peer = asr_pipeline.transcribe(asr_pipeline.load(model), clips.values(), 1)
-        counts = [score(said, texts, normalize="english") for texts in (ours, peer)]
-        rows.append((model, counts[0].words, *(f"{each.wer:.2%}" for each in counts)))
-    return table(("LibriSpeech", "words", "WER", "pipeline's"), rows)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", choices=("an4", "ordinary", "latvian", "whisper"))
+    parser.add_argument("figures", choices=("an4", "ordinary", "latvian"))
     parser.add_argument("--cache", type=Path, help="a folder that keeps wav2vec2's output between runs")
     args = parser.parse_args()
     with scratch() as folder:
         cache = args.cache or Path(folder)
         figures = {"an4": partial(an4, cache), "ordinary": partial(ordinary, cache)}
-        print({**figures, "latvian": latvian, "whisper": whisper}[args.figures]())
+        print({**figures, "latvian": latvian}[args.figures]())
 
 
 if __name__ == "__main__":

@@ -64,12 +64,11 @@ def transcribe(recording: Source, model: str | None = None, **settings: Any) -> 
     """What was said, with each word's times. `settings` are `Recogniser`'s, such as `language` and `lm`."""
     from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Recogniser
 
-    settings |= {
-        name: Path(value) for name in ("lm", "spellings") if isinstance(value := settings.get(name), str)
-    }
-    return Recogniser(str(model or (WAV2VEC2 if settings.get("lm") else WHISPER)), **settings).transcribe(
-        recording
-    )
+    for name in ("lm", "spellings", "lexicon"):
+        if isinstance(settings.get(name), str):
+            settings[name] = Path(settings[name])
+    usual = WAV2VEC2 if settings.get("lm") else WHISPER
+    return Recogniser(str(model or usual), **settings).transcribe(recording)
 
 
 def lie_probability(detector: str | Path, network: type, recording: Source) -> float | None:

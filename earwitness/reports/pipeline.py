@@ -50,9 +50,9 @@ def report(recogniser: Recogniser, hearing: Hearing, normalize: str | None, synt
 def _describe(recogniser: Recogniser) -> str:
     if not isinstance(recogniser.lm, Path):
         return f"{recogniser.model}, decoded greedily"
-    how, spellings = recogniser.search, f" and {recogniser.spellings.name}" if recogniser.spellings else ""
+    how, files = recogniser.search, filter(None, [recogniser.lm, recogniser.spellings, recogniser.lexicon])
     weights = f"z {how.z:g}, q {how.q:g}, beam {how.beam}"
-    return f"{recogniser.model}, with {recogniser.lm.name}{spellings} ({weights})"
+    return f"{recogniser.model}, with {' and '.join(path.name for path in files)} ({weights})"
 
 
 def _score(counts: Counts) -> str:

@@ -64,6 +64,7 @@ def _convert(name: str, exact: bool, folder: Path) -> None:
     with (folder / "weights.bin").open("xb") as store:
         parts = {
             "encoder": graphs.encoder(weights, config, exact, store),
+            "probe": graphs.probe(store),
             "decoder": graphs.decoder(weights, config, exact, store, _aligning(config, generation)),
         }
     for part, graph in parts.items():

@@ -52,8 +52,10 @@ class Engine:
         folder = converted(name, exact or self._gpu)
         try:
             self.settings = json.loads((folder / "settings.json").read_bytes())
-            self._encoder = self._session(folder / "encoder.onnx", threads)
-            self._decoder = self._session(folder / "decoder.onnx", 1)  # its steps are too short to share
+            (mean,) = self._session(folder / "probe.onnx").run(None, {"ones": np.ones((1, 64), np.float32)})
+            overflows = bool(mean.min() < 0.99)  # on x86 processors without VNNI
+            self._encoder = self._session(folder / "encoder.onnx", threads, overflows)
+            self._decoder = self._session(folder / "decoder.onnx", 1, overflows)  # too short steps to share
             self.tokenizer = import_extra("tokenizers", "asr").Tokenizer.from_file(
                 str(folder / "tokenizer.json")
             )
@@ -75,15 +77,13 @@ class Engine:
             return False
         return True
 
-    def _session(self, path: Path, threads: int) -> Any:
+    def _session(self, path: Path, threads: int = 1, wide: bool = False) -> Any:
+        """With `wide`, int8 products take a slower way that cannot overflow."""
         options = self._runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # other windows need the cores
-        options.add_session_config_entry(
-            "session.x64quantprecision", "1"
-        )  # without VNNI, sums would saturate
+        options.enable_mem_pattern = False  # it would keep a second set of buffers
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # windows share the cores
+        options.add_session_config_entry("session.x64quantprecision", str(int(wide)))
         return self._runtime.InferenceSession(str(path), options, [_CUDA, _CPU] if self._gpu else [_CPU])
 
     def token(self, name: str) -> int:

@@ -18,7 +18,7 @@ _PAGE = 1 << 16  # bytes. A weight that starts on a page is mapped, not read.
 Weights = Mapping[str, np.ndarray]  # by their names in transformers
 
 
-class _Graph:
+class _Builder:
     """Every value is a name. An array given as an input becomes a constant."""
 
     def __init__(self, weights: Weights, heads: int, exact: bool, store: BinaryIO) -> None:
@@ -113,7 +113,7 @@ class _Graph:
 
 def encoder(weights: Weights, config: Any, exact: bool, store: BinaryIO) -> bytes:
     """`mels` (1, bands, 2 F) -> each decoder layer's `heard_keys` (H, D, F) and `heard_values` (H, F, D)."""
-    g = _Graph(weights, config.decoder_attention_heads, exact, store)
+    g = _Builder(weights, config.decoder_attention_heads, exact, store)
     x = g.input("mels", 3)
     for stride in (1, 2):
         kernel, bias = (weights[f"model.encoder.conv{stride}.{part}"] for part in ("weight", "bias"))
@@ -145,7 +145,7 @@ def decoder(
     """
     scale = (config.d_model // config.decoder_attention_heads) ** -0.5  # as an operator, it is slow
     scaled = {name: weights[name] * scale for name in weights if "decoder" in name and ".q_proj." in name}
-    g = _Graph({**weights, **scaled}, config.decoder_attention_heads, exact, store)
+    g = _Builder({**weights, **scaled}, config.decoder_attention_heads, exact, store)
     tokens, positions, wanted = (g.input(n, 1, TensorProto.INT64) for n in ("tokens", "positions", "wanted"))
     mask, deaf, listened = g.input("mask", 2), g.input("deaf", 2), []
     embedded = g("Gather", weights["model.decoder.embed_tokens.weight"], tokens)
@@ -168,4 +168,11 @@ def decoder(
     last = g.norm(g("Gather", x, wanted), "model.decoder.layer_norm")
     g("Identity", *g.linears(last, "proj_out"), name="logits")
     g("Concat", *listened, axis=0, name="listened")
+    return g.model()
+
+
+def probe(store: BinaryIO) -> bytes:
+    """`ones` (1, 64) -> their `mean`, by int8 products. It is about a half where those overflow."""
+    g = _Builder({"mean.weight": np.full((16, 64), 1 / 64, np.float32)}, 1, False, store)
+    g("Identity", *g.linears(g.input("ones", 2), "mean"), name="mean")
     return g.model()

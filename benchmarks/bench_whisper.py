@@ -75,7 +75,7 @@ def rows(size: str) -> Iterator[Row]:
     Recogniser().load()  # converts the model, as the peer's was
     others = tuple(p.name for p in sorted((SHARED / "librispeech/enrol").iterdir()) if p.name not in READERS)
     inputs = {
-        "small": [("one clip", lambda folder: short_clips(folder, 1), ("plain",))],
+        "small": [("one clip", lambda folder: short_clips(folder, 1), ("plain", "timed"))],
         "usual": [
             ("20 clips", lambda folder: short_clips(folder, 20), ("workers",)),
             ("five readers in one file", read_speech, ("batched", "plain")),

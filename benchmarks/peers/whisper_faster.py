@@ -1,7 +1,7 @@
 """faster-whisper on a folder: `whisper_faster.py MODEL FOLDER OUTPUT SETTING`.
 
-Always int8, greedy and told the language. SETTING is `plain`, `batched` (its batched pipeline, on the
-speech that its own detector finds), or `workers` (a file on each core).
+Always int8, greedy and told the language. SETTING is `plain`, `timed` (with timestamp tokens), `batched` (its
+batched pipeline, on the speech that its own detector finds), or `workers` (a file on each core).
 """
 
 import os
@@ -22,7 +22,7 @@ def main(model, folder, output, setting):
     engine = faster_whisper.WhisperModel(
         model, "cpu", compute_type="int8", cpu_threads=cores // workers, num_workers=workers
     )
-    options = {"language": "en", "beam_size": 1, "without_timestamps": True}
+    options = {"language": "en", "beam_size": 1, "without_timestamps": setting != "timed"}
     if setting == "batched":
         engine, options = faster_whisper.BatchedInferencePipeline(engine), options | {"batch_size": 4}
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +54,10 @@ class Recogniser:
     ) -> Iterator[Transcript | Failure]:
         """For each recording in turn, its transcript or why it is unreadable. Pieces run in parallel."""
         parts, spoken, names = [], "", deque[str]()
-        run = partial(_run, self, 1 if workers.scheduler else workers.jobs)
-        for result in workers.map(run, _tasks(sources, _is_whisper(self.model), names), "pieces"):
+        tasks, jobs = _tasks(sources, _is_whisper(self.model), names), workers.jobs or cores()
+        first = list(islice(tasks, jobs))  # windows that are fewer than the cores get several each
+        run = partial(_run, self, 1 if workers.scheduler else jobs // max(len(first), 1))
+        for result in workers.map(run, chain(first, tasks), "pieces"):
             if isinstance(result, Failure):
                 names.popleft()
                 yield result
@@ -72,10 +74,10 @@ class Recogniser:
                     yield transcript
             parts = []
 
-    def load(self, jobs: int | None = None) -> tuple[Any, Any]:
+    def load(self, threads: int = 1) -> tuple[Any, Any]:
         """A CTC model and its decoder, or Whisper's listener and None. Bad settings are refused here."""
         with _loading:
-            return _prepare(self, (self.versions(), cache_folder(self.model)), jobs or cores())
+            return _prepare(self, (self.versions(), cache_folder(self.model)), threads)
 
     def versions(self) -> tuple[int, ...]:
         """When the files that the settings name last changed."""
@@ -135,12 +137,12 @@ def _tasks(sources: Iterable[Source], whisper: bool, names: deque[str]) -> Itera
             yield error
 
 
-def _run(recogniser: Recogniser, jobs: int | None, task: Piece | Window | Failure) -> Any:
+def _run(recogniser: Recogniser, threads: int, task: Piece | Window | Failure) -> Any:
     """The task's result, and whether it is its recording's last."""
     if isinstance(task, Piece):
         return recogniser.recognise(task), task.own.stop == len(task.samples)
     if isinstance(task, Window):
-        return recogniser.load(jobs)[0].listen(task), task.ends is not None
+        return recogniser.load(threads)[0].listen(task), task.ends is not None
     return task
 
 

@@ -88,7 +88,7 @@ def transcribe_corpus(
     if kept:
         note(f"kept the existing transcripts.{system}.txt of {', '.join(kept)}; `force` replaces them")
     if jobs and not workers.scheduler:
-        recogniser.load(workers.jobs)  # a bad model leaves no journal behind
+        recogniser.load()  # a bad model leaves no journal behind
     results = recogniser.transcribe_all([path for job in jobs for path in job.waiting.values()], workers)
     for job in jobs:
         yield from job.run(results)

@@ -78,7 +78,7 @@ class Transcriber:
     def against(self, clips: Clips, reference: Path) -> Hearing:
         references = match_references(clips, reference)
         if not self.workers.scheduler:
-            self.recogniser.load(self.workers.jobs)
+            self.recogniser.load()
         start = time.perf_counter()
         return Hearing(dict(self.transcripts(clips)), references, time.perf_counter() - start)
 

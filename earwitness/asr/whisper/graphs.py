@@ -130,7 +130,12 @@ def encoder(weights: Weights, config: Any, exact: bool, store: BinaryIO) -> byte
     ]
     heard = iter(g.linears(g.norm(x, "model.encoder.layer_norm"), *layers))
     for i in range(config.decoder_layers):
-        g.by_head(next(heard), (1, 2, 0), f"heard_keys{i}")
+        g(
+            "Reshape",
+            g("Transpose", next(heard)),
+            [g.heads, config.d_model // g.heads, -1],
+            name=f"heard_keys{i}",
+        )
         g.by_head(next(heard), name=f"heard_values{i}")
     return g.model()
 

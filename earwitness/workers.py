@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial, wraps
@@ -16,6 +16,7 @@ from earwitness.errors import InputError, import_extra, note, notes
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Pool = tuple[Executor, int, Callable[[], bool]]  # with its number of threads, and whether it can be reached
 
 CONNECT_SECONDS = 4
 _thread = threading.local()
@@ -44,8 +45,11 @@ def _noted(function: Callable[[Item], Result], item: Item) -> tuple[Result, list
         return _run(function, item), made
 
 
-def _retold(future: "Future[tuple[Result, list[str]]]") -> Result:
+def _retold(future: "Future[tuple[Result, list[str]]]", connected: Callable[[], bool]) -> Result:
     """A task's result. Its notes reach the caller now, so they come in order from any thread or machine."""
+    while not (wait([future], 0.5).done or future.done()):
+        if not connected():  # a task that was sent as the link broke never ends
+            raise CancelledError
     result, made = future.result()
     for message in made:
         note(message)
@@ -95,17 +99,17 @@ class Workers:
     def _pooled(
         self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int
     ) -> Iterator[Result]:
-        with self._cluster() if self.scheduler else _threads(jobs) as (executor, width):
+        with self._cluster() if self.scheduler else _threads(jobs) as (executor, width, connected):
             pending: deque[Future] = deque()
             for item in items:
                 pending.append(executor.submit(_noted, function, item))
                 if len(pending) > 2 * width:
-                    yield _retold(pending.popleft())
+                    yield _retold(pending.popleft(), connected)
             while pending:
-                yield _retold(pending.popleft())
+                yield _retold(pending.popleft(), connected)
 
     @contextmanager
-    def _cluster(self) -> Iterator[tuple[Executor, int]]:
+    def _cluster(self) -> Iterator[Pool]:
         distributed = import_extra("distributed", "cluster")
         for name in ("distributed", "distributed.client", "asyncio"):  # they log a lost link as tracebacks
             getLogger(name).setLevel(CRITICAL)
@@ -128,7 +132,8 @@ class Workers:
                     "where the scheduler runs, and on every worker"
                 ) from error
             try:
-                yield client.get_executor(pure=False), sum(client.nthreads().values())
+                threads = sum(client.nthreads().values())
+                yield client.get_executor(pure=False), threads, lambda: client.status == "running"
             except Exception as error:
                 lost = CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError
                 if client.status == "running" and not isinstance(error, lost):
@@ -145,11 +150,11 @@ def keep_pages() -> None:
 
 
 @contextmanager
-def _threads(jobs: int) -> Iterator[tuple[Executor, int]]:
+def _threads(jobs: int) -> Iterator[Pool]:
     keep_pages()
     pool, patient = ThreadPoolExecutor(jobs), True
     try:
-        yield pool, jobs
+        yield pool, jobs, lambda: True
     except KeyboardInterrupt:
         patient = False  # a task may take minutes
         raise

@@ -3,6 +3,8 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -79,13 +81,14 @@ def test_a_scripts_own_code_travels_to_the_cluster(python, run, scheduler, comma
     assert python(*command, "--scheduler", scheduler).stdout == local.stdout != ""
 
 
-def test_a_scheduler_that_stops_is_one_line():
-    from distributed import LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "processes": False}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as own:
-        results = Workers(scheduler=own.scheduler_address).map(time.sleep, [0.05] * 100)
+def test_a_scheduler_that_stops_is_one_line(root):
+    code = """import distributed, time
+options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp", "processes": False}
+own = distributed.LocalCluster(n_workers=1, **options)
+print(own.scheduler_address, flush=True), time.sleep(60)"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=root, stdout=subprocess.PIPE, text=True) as child:
+        results = Workers(scheduler=child.stdout.readline().strip()).map(time.sleep, [0.05] * 100)
         next(results)
-        own.sync(own.scheduler.close)
+        child.kill()
         with pytest.raises(InputError, match="the scheduler stopped"):
             list(results)

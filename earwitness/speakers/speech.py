@@ -6,6 +6,8 @@ A row holds the level in each of FILTERS triangular filters, then PITCH, VOICING
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ EDGES = np.geomspace(700 + 40, 700 + 7800, FILTERS + 2) - 700  # Hz: 40 to 7,800
 PITCH, VOICING, SPOKEN = range(FILTERS, FILTERS + 3)  # SPOKEN is 0 in a row that is only beside speech
 STEP, ZERO = 0.4 * DECIBEL, 165  # a level's unit, and the level of the recording's mean speech power
 
-_STRETCH = 300 * RATE  # samples analysed together; only their rows are kept
+_STRETCH_SECONDS = 300  # analysed together; only their rows are kept
 _SIZE = 512  # samples in a frame
 _BLOCK = 512  # frames whose spectra fit the cache together
 _WINDOW = np.kaiser(_SIZE, 7).astype(np.float32)  # it leaks little, so an empty band shows as empty
@@ -92,7 +94,8 @@ def read_speech(source: Source, seconds: float | None = None) -> Speech:
         remedy = f"record at {LOWEST_RATE} Hz or more"
         raise InputError(f"{name_of(source)}: {rate} Hz is too low to tell voices apart; {remedy}")
     blocks = resample_blocks(_levelled(audio), rate, RATE)
-    parts = [part for samples in recut(blocks, _STRETCH, 0) if (part := _stretch(samples, rate)).frames]
+    stretches = groupby(enumerate(recut(blocks, 5 * RATE, 0)), lambda block: block[0] * 5 // _STRETCH_SECONDS)
+    parts = [part for _, own in stretches if (part := _stretch(map(itemgetter(1), own), rate)).frames]
     if len(parts) < 2:
         return parts[0] if parts else _NOTHING
     return Speech(
@@ -100,15 +103,9 @@ def read_speech(source: Source, seconds: float | None = None) -> Speech:
     )
 
 
-def _stretch(samples: np.ndarray, rate: int) -> Speech:
-    """The speech in samples at RATE, which were recorded at `rate`."""
-    measures = framewise(
-        _measure,
-        np.array_split(samples, 1 + len(samples) // (1 << 20)),
-        _SIZE,
-        COURSE.frame_samples(RATE)[1],
-        _BLOCK,
-    )
+def _stretch(blocks: Iterator[np.ndarray], rate: int) -> Speech:
+    """The speech in a stream at RATE, which was recorded at `rate`."""
+    measures = framewise(_measure, blocks, _SIZE, COURSE.frame_samples(RATE)[1], _BLOCK)
     power, (pitches, voicing, loudness) = measures[:, :FILTERS], measures[:, FILTERS:].T
     spoken = voice_frames(np.log(np.maximum(loudness, LEAST_POWER)), power[:, : NARROW.high], voicing)
     if not spoken.any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from earwitness.gmm.mixture import Mixture
 
-_BLOCK = 256  # frames whose products fit the cache together
+_PRODUCTS = 400_000  # that fit the cache together
 
 
 def quadratic_forms(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
@@ -24,9 +24,9 @@ def quadratic_forms(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
 
 def distances(forms: np.ndarray, x: np.ndarray) -> np.ndarray:
     """(S, pairs) forms and (T, d + 1) frames -> (T, S) values of x Q x."""
-    parts = []
-    for start in range(0, len(x), _BLOCK):
-        columns = np.ascontiguousarray(x[start : start + _BLOCK].T)
+    parts, block = [], max(16, _PRODUCTS // forms.shape[1] // 16 * 16)
+    for start in range(0, len(x), block):
+        columns = np.ascontiguousarray(x[start : start + block].T)
         products, at = np.empty((forms.shape[1], columns.shape[1]), np.float32), 0
         for j, doubled in enumerate(2 * columns):
             np.multiply(columns[j:], doubled, out=products[at : at + len(columns) - j])

@@ -74,11 +74,12 @@ def rows(size: str) -> Iterator[Row]:
         return print("../shared is missing, so Whisper is not timed", file=sys.stderr)
     Recogniser().load()  # converts the model, as the peer's was
     others = tuple(p.name for p in sorted((SHARED / "librispeech/enrol").iterdir()) if p.name not in READERS)
+    # Without timestamps, its unbatched decoding is quick on a long file only because it skips a third of it.
     inputs = {
         "small": [("one clip", lambda folder: short_clips(folder, 1), ("plain", "timed"))],
         "usual": [
             ("20 clips", lambda folder: short_clips(folder, 20), ("workers",)),
-            ("five readers in one file", read_speech, ("batched", "plain")),
+            ("five readers in one file", read_speech, ("batched",)),
             ("six telephone calls", calls, ("batched", "workers")),
         ],
         "large": [("23 readers in one file", lambda folder: read_speech(folder, others), ("batched",))],

@@ -47,7 +47,10 @@ class _QuickCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            try:
+                return self._load_overload(signature, context)
+            except (AttributeError, ImportError):  # an older version's cache names a class that has gone
+                self.flush()
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # on a full disk, the next run compiles again

@@ -144,6 +144,7 @@ class Workers:
                 ) from error
 
 
+@cache
 def keep_pages() -> None:
     """Once glibc has freed this much, it keeps the pages that every new array would fault in again."""
     bytes(30 << 20)

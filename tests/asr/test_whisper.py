@@ -110,6 +110,12 @@ def test_windows_are_full_hold_all_the_speech_and_keep_its_times():
     assert np.array_equal(rebuilt.ravel()[: len(samples)], samples) and cut[-1].ends == len(samples) / RATE
 
 
+def test_loud_noise_between_words_is_not_cut_out():
+    samples, _ = joined(clip("sentence"), clip("slow") / 3, pause=3)
+    noisy = samples + np.random.default_rng(0).normal(0, clip("sentence").std(), len(samples))
+    assert sum(map(len, windows([noisy.astype(np.float32)]))) >= len(samples) // 320
+
+
 @pytest.mark.parametrize(
     ("tokens", "pace", "kept"),
     [
@@ -168,6 +174,11 @@ def test_a_tuned_models_own_language_is_obeyed(tuned, changes, language):
     assert (
         Recogniser(folder, language="es").transcribe(SAMPLES / "sentence.flac").segments[0].language == "es"
     )
+
+
+def test_openais_own_config_forces_no_language(tuned):
+    Path(folder := tuned(), "generation_config.json").unlink()
+    assert Recogniser(folder).load()[0].language is None
 
 
 def test_a_folder_is_converted_again_when_it_changes(tuned, tmp_path):

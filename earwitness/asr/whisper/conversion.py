@@ -104,4 +104,7 @@ def _own_language(
         by_token.get(dict(getattr(c, "forced_decoder_ids", None) or ()).get(1, -1))
         for c in (generation, config)
     )
-    return newer or (older if older != "en" else None)  # OpenAI's own config.json says English of every model
+    # OpenAI's config.json says English of every model, and stands in for a missing generation_config.json.
+    if newer and hasattr(generation, "lang_to_id"):
+        return newer
+    return next((code for code in (newer, older) if code and code != "en"), None)

@@ -11,6 +11,7 @@ from earwitness.audio.detection import find_speech, runs
 
 SECOND = RATE // HOP  # frames
 _MARGIN = SECOND // 2  # kept on each side of speech
+_NOISY = 0.1  # of the speech's power
 _EARLIEST = 23 * SECOND  # a full window is cut after this
 
 
@@ -61,6 +62,9 @@ def _spoken(samples: np.ndarray, offset: int) -> Window:
     speech, near = np.zeros((2, len(frames)), bool)
     for start, end in np.rint(np.array(find_speech(samples, RATE)) * SECOND).astype(int):
         speech[start:end] = near[max(start - _MARGIN, 0) : end + _MARGIN] = True
+    powers = frames.var(axis=1)
+    for pause in runs(~near) if speech.any() else ():  # loud noise may hide words that Whisper can still hear
+        near[pause] = powers[pause].mean() > _NOISY * powers[speech].mean()
     return Window(frames, offset // HOP + np.arange(len(frames)), speech)[near]
 
 

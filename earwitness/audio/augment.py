@@ -99,15 +99,15 @@ def change_speed(audio: Replay, rate: int, speed: float) -> Replay:
 
 def degrade(audio: Replay, rate: int, condition: Condition, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """A copy as loud as the original, or quieter if it would clip, and with the same timing."""
-    count, power, _ = _measure(audio)
-    copy, response = audio, condition.room
+    count, power, peak = _measure(audio)
+    copy, own, response = audio, power, condition.room
     delay = 0 if response is None else int(np.abs(response).argmax())  # of the direct sound
     if condition.cutoff:
         taps = low_pass(condition.cutoff, rate)
         response, delay = taps if response is None else convolve(response, taps), delay + len(taps) // 2
     if response is not None:
         copy = Replay(lambda: trim(_filtered(audio, response), delay, delay + count))
-    _, own, peak = _measure(copy)
+        _, own, peak = _measure(copy)
     if condition.snr is not None:
         bank = _noise(condition.cutoff, rate)
         noise = bank[rng.integers(len(bank) // 2) :][:count]

@@ -148,7 +148,8 @@ def loud_part(samples: np.ndarray, rate: int, start: int, stop: int) -> tuple[in
     start, stop, step = min(start, len(samples)), min(stop, len(samples)), COURSE.frame_samples(rate)[1]
     levels = frame_levels(np.diff(samples[start:stop]), rate)
     loud = runs(levels >= levels.max() - 25 * DECIBEL, _PAUSE // 2)
-    own = [run for run in loud if 2 * (run.stop - run.start) >= max(run.stop - run.start for run in loud)]
+    longest = max(run.stop - run.start for run in loud)
+    own = [run for run in loud if 2 * (run.stop - run.start) >= longest]
     last = stop if own[-1].stop == len(levels) else start + own[-1].stop * step
     return start + own[0].start * step, last
 

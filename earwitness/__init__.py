@@ -6,7 +6,7 @@ These names are the public API; docs/python.md describes them. Each loads its mo
 from importlib import import_module
 
 _HOMES = {
-    "api": "enroll identify transcribe mfcc find_speech lie_probability",
+    "api": "enroll identify diarize transcribe mfcc find_speech lie_probability",
     "audio.reading": "read_audio",
     "errors": "InputError notes",
     "language.arpa": "read_arpa write_arpa",
@@ -19,6 +19,7 @@ _HOMES = {
     "scoring.files": "score_files",
     "speakers.voices": "Voices Answer",
     "transcripts.reading": "read_transcript_file",
+    "transcripts.rttm": "Turn read_rttm with_speakers",
     "transcripts.timed": "Transcript Word",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -13,6 +13,7 @@ COMMANDS = {
     "wer": "score transcripts against a reference, and compare systems",
     "enroll": "learn voices from folders of speech",
     "identify": "name the speaker of each clip, or say unknown",
+    "diarize": "say who spoke when in a conversation",
     "experiments": "study what speaker identification depends on",
     "pca": "identify speakers from fewer dimensions",
     "transcribe": "turn speech into text",

@@ -15,11 +15,14 @@ from earwitness.audio.features import read_mfcc
 from earwitness.audio.reading import audio_info, read_audio
 from earwitness.audio.sources import Source
 from earwitness.corpus.features import COURSE_RATE
-from earwitness.speakers import voices as speakers
+from earwitness.speakers import voices as enrolment
+from earwitness.speakers.diarisation import Diariser, read_clip
+from earwitness.speakers.embedder import Embedder
 from earwitness.speakers.folders import read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT
 from earwitness.speakers.speech import read_speech
 from earwitness.speakers.voices import Answer, Voices
+from earwitness.transcripts.rttm import Turn
 
 if TYPE_CHECKING:
     from earwitness.transcripts.timed import Transcript
@@ -38,12 +41,18 @@ def find_speech(recording: Source) -> list[tuple[float, float]]:
 def enroll(
     recordings: str | os.PathLike | Iterable[str | os.PathLike] | Mapping[str, Source | Iterable[Source]],
     false_accept: float = FALSE_ACCEPT,
+    model: str | Path | None = None,
 ) -> Voices:
     """Learn the voices of corpora, speakers' folders or files; or of each name's one or more recordings."""
-    if not isinstance(recordings, Mapping):
-        return speakers.enroll(read_speakers(_listed(recordings)), false_accept)
-    speech = {str(name): list(map(read_speech, _listed(own))) for name, own in recordings.items()}
-    return speakers.enroll(speech, false_accept)
+    network = Embedder.find(model) if model else None
+    if isinstance(recordings, Mapping):
+        speech = {
+            str(name): [read_speech(each, model=network) for each in _listed(own)]
+            for name, own in recordings.items()
+        }
+    else:
+        speech = read_speakers(_listed(recordings), model=network)
+    return enrolment.enroll(speech, false_accept, model=network)
 
 
 def _listed(given: Any) -> list[Any]:
@@ -57,7 +66,17 @@ def _listed(given: Any) -> list[Any]:
 def identify(voices: Voices | str | Path, recording: Source, false_accept: float | None = None) -> Answer:
     """Who spoke. The answer's `speaker` is None for a stranger, or if nobody spoke."""
     known = voices if isinstance(voices, Voices) else Voices.load(voices)
-    return known.identify([read_speech(recording)], false_accept)[0]
+    return known.identify([read_clip(recording, known.model)], false_accept)[0]
+
+
+def diarize(
+    recording: Source,
+    speakers: int | None = None,
+    voices: Voices | str | Path | None = None,
+    model: str | Path | None = None,
+) -> list[Turn]:
+    """Who spoke when. Enrolled `voices` get their names, and the rest are numbered."""
+    return Diariser.of(speakers, voices, model).turns(recording)
 
 
 def transcribe(recording: Source, model: str | None = None, **settings: Any) -> Transcript:

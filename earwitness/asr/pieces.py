@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earwitness.audio.detection import find_speech, frame_levels
+from earwitness.audio.detection import find_speech, frame_levels, speech_and_music
+from earwitness.errors import note
 
 RATE = 16_000  # Hz
 LONGEST = 30 * RATE
@@ -13,6 +14,7 @@ CONTEXT = RATE  # heard on each side of a cut
 _CUT_BETWEEN = 14 * RATE, 26 * RATE
 _FRAME = RATE // 100
 _PAUSE_FRAMES = 31
+_TUNE_SECONDS = 1
 _BLUR = 0.04  # seconds by which the times of speech are too wide
 _BLOCK, _LONG_SILENCE = RATE // 2, 4  # samples; blocks
 
@@ -22,23 +24,34 @@ class Piece:
     samples: np.ndarray  # with context
     offset: int  # of `samples` in the recording
     own: slice  # the samples that belong to no other piece
+    name: str = ""  # of the recording, for notes
 
     @property
     def span(self) -> tuple[float, float]:
         """Seconds in the recording of its own samples."""
         return (self.offset + self.own.start) / RATE, (self.offset + self.own.stop) / RATE
 
+    def speech(self) -> list[tuple[float, float]]:
+        """The times of speech in its own samples. A piece with none is passed over, so music is announced."""
+        times, music = speech_and_music(self.samples[self.own])
+        if not times and music >= _TUNE_SECONDS:
+            start, end = self.span
+            note(
+                f"{self.name}: {start:.0f}-{end:.0f} s is not transcribed, as only music or tones were heard"
+            )
+        return times
 
-def pieces(blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
+
+def pieces(blocks: Iterable[np.ndarray], name: str = "") -> Iterator[Piece]:
     """At least one piece, of a stream of samples at RATE. A short clip stays whole."""
     held, offset, start = np.empty(0, np.float32), 0, 0
     for block in blocks:
         held = np.concatenate([held, block])
         while len(held) > LONGEST:
             cut = quietest(held, *_CUT_BETWEEN)
-            yield Piece(held[: cut + CONTEXT], offset, slice(start, cut))
+            yield Piece(held[: cut + CONTEXT], offset, slice(start, cut), name)
             held, offset, start = held[cut - CONTEXT :], offset + cut - CONTEXT, CONTEXT
-    yield Piece(held, offset, slice(start, len(held)))
+    yield Piece(held, offset, slice(start, len(held)), name)
 
 
 def quietest(samples: np.ndarray, start: int, stop: int) -> int:

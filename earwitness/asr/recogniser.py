@@ -15,7 +15,6 @@ from earwitness.asr.whisper.conversion import cache_folder
 from earwitness.asr.whisper.engine import Engine
 from earwitness.asr.whisper.listening import Listener, settle
 from earwitness.asr.whisper.windows import Window, windows
-from earwitness.audio.detection import find_speech
 from earwitness.audio.reading import stream_audio
 from earwitness.audio.sources import Source, name_of
 from earwitness.errors import InputError, note
@@ -89,7 +88,7 @@ class Recogniser:
         from earwitness.asr.network import one_core
 
         model, decoder = self.load()
-        if not find_speech(piece.samples[piece.own], RATE):
+        if not piece.speech():
             return Segment(*piece.span)
         with one_core():
             return model.recognise(piece, decoder)
@@ -132,7 +131,7 @@ def _tasks(sources: Iterable[Source], whisper: bool, names: deque[str]) -> Itera
     for source in sources:
         names.append(str(name_of(source)))
         try:
-            yield from (windows if whisper else pieces)(stream_audio(source, RATE))
+            yield from (windows if whisper else pieces)(stream_audio(source, RATE), names[-1])
         except (InputError, OSError) as error:
             yield error
 

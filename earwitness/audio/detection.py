@@ -1,6 +1,7 @@
 """Where the speech is. Thresholds are relative to the recording itself, so volume does not matter.
 
-`find_speech` gives times in any recording. `speech_frames` picks the frames of one voice for a model.
+`find_speech` gives times in any recording, whispers included. `phrases` keeps to what has vowels.
+`speech_frames` picks the frames of one word or voice for a model.
 """
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earwitness.audio import pitch
 from earwitness.audio.blocks import framewise
-from earwitness.audio.features import COURSE, LEAST_POWER, split_frames
+from earwitness.audio.features import COURSE, LEAST_POWER, count_frames, split_frames
+from earwitness.audio.masks import background, highest, lasting, near, runs
+from earwitness.audio.sounds import Sounds, classify, cleaned
 
 DECIBEL = float(np.log(10) / 10)  # in units of natural log power
 SILENCE = float(np.log(LEAST_POWER))  # the level of a constant
@@ -18,8 +21,12 @@ _STEADY, _STEADY_FRAMES = 2 * DECIBEL, 10  # a background holds its level this w
 _SHORTEST = 5  # frames of a sound; a click touches three
 _PIECES = 5  # of a frame
 _BLOCK = 1024  # frames that fit the cache together
-_SMOOTHED, _SLOT = 5, 10  # frames averaged for a sound's power, and for the background's
-_HOLD = 15  # slots; speech dips sooner than this in every band, so what does not is background
+_SMOOTHED, _SLOT = 5, 10  # frames averaged for a sound's power, and for its shape
+_STEP = pitch.RATE // 100  # samples between frames
+_LOUDEST = 18 * DECIBEL  # of a voice, over its usual vowel
+_PHRASE_REACH = 45  # frames from a vowel, of the sounds that go with it
+_FAINT = 10**-2.5  # of the talk's power: a voice in the next room
+_CONSONANTS = 30  # frames that may lie between a word's edge and its vowel
 _RISE, _DEPTH = 4, 1e-5  # of power: a sound over its background, and the faintest against the loudest
 _VOICED = 0.25  # a comb's fit: about 0.1 for noise, and 0.5 for a vowel
 _BANG = 100  # frames that may be louder than the loudest speech
@@ -30,18 +37,72 @@ _CHANGE = 7 * DECIBEL  # noise changes a band's share by 3 to 6 dB; speech in as
 
 def find_speech(samples: np.ndarray, rate: int) -> list[tuple[float, float]]:
     """(start, end) seconds of each stretch of speech in mono samples, between pauses of 0.3 s or more."""
-    step = COURSE.frame_samples(rate)[1]
-    bands = _band_powers(samples, step)
-    power, wide = _smooth(bands, _SMOOTHED), _smooth(bands, _SLOT)
+    if rate != pitch.RATE:
+        from earwitness.audio.reading import resample
+
+        samples = resample(samples, rate, pitch.RATE)
+    return speech_and_music(samples)[0]
+
+
+def speech_and_music(samples: np.ndarray) -> tuple[list[tuple[float, float]], float]:
+    """`find_speech` of 16 kHz samples, and the seconds of music or tones that rise over the background."""
+    samples, sounds = cleaned(
+        samples, count_frames(len(samples) // _STEP * _STEP, 2 * _STEP, _STEP), 2 * _STEP
+    )
+    bands = _band_powers(samples)
+    wide, rises = _smooth(bands, _SLOT), _rises(bands)
+
+    def is_speech(run: slice) -> bool:
+        around = slice(max(run.start - _SLOT, 0), run.stop + _SLOT)
+        if sounds.voice[run].sum() > 2:
+            return _changes(wide[around])
+        # With no vowel it may be a whisper, or speech in noise; but not if it is a blow, or lies among notes.
+        power = bands[run].sum(axis=1)
+        gradual = (power > power.max() / 10).argmax() >= LEAST_FRAMES
+        sustained = lasting(power > power.max() / 30, LEAST_FRAMES + 2).any()
+        return bool((gradual or sustained) and not near_notes[run].any() and _changes(wide[run]))
+
+    near_notes = near(sounds.tonal & rises, _PAUSE)
+    heard = lasting(rises & ~sounds.tonal & ~sounds.bang, _SHORTEST)
+    times = [
+        (run.start * _STEP / pitch.RATE, min((run.stop + 1) * _STEP, len(samples)) / pitch.RATE)
+        for run in runs(heard, _PAUSE)
+        if is_speech(run)
+    ]
+    return times, float((rises & sounds.tonal).sum() * COURSE.step_seconds)
+
+
+def phrases(samples: np.ndarray, sounds: Sounds) -> list[slice]:
+    """The frames of each stretch of talk in 16 kHz samples, between pauses of 0.3 s. Each holds vowels."""
+    bands = _band_powers(samples)[: len(sounds.voice)]
+    power, vowels = bands.sum(axis=1), lasting(sounds.voice, 3)[: len(bands)]
+    if not vowels.any():
+        return []
+    usual, music = np.quantile(power[vowels], 0.9), sounds.tonal[: len(bands)]
+    heard = _rises(bands) & near(vowels, _PHRASE_REACH) & ~music & ~sounds.bang[: len(bands)]
+    heard &= power > 1e-4 * highest(power * vowels, 100, 100)
+
+    def is_talk(run: slice) -> bool:
+        """A brief sound does not count if it is far fainter than the talk, or in the midst of music."""
+        own = power[run][vowels[run]]
+        if len(own) < LEAST_FRAMES:
+            return False
+        around = slice(max(run.start - 2 * _WORD, 0), run.stop + 2 * _WORD)
+        amid = (music[around] & (power[around] > own.mean() / 10)).sum() > len(own)
+        return not amid and (len(own) >= _WORD or own.max() > usual * _FAINT)
+
+    return list(filter(is_talk, runs(near(heard, 2), _PAUSE)))
+
+
+def _rises(bands: np.ndarray) -> np.ndarray:
+    """Mask of the sounds that last, and stand over the background in some band."""
+    power, floor = _smooth(bands, _SMOOTHED), background(bands)
+    floor += 1e-4 * floor.sum(axis=1, keepdims=True)
     least = _DEPTH * np.sort(power.max(axis=1))[-1 - min(_BANG, len(power) // 4)]
     sounds = np.zeros(len(bands), bool)
-    for run in runs((power > _RISE * _background(bands) + least / 10).any(axis=1), 1):
+    for run in runs((power > _RISE * floor + least / 10).any(axis=1)):
         sounds[run] = run.stop - run.start >= _SHORTEST + _SMOOTHED and power[run].max() > least
-    return [
-        (run.start * step / rate, min((run.stop + 1) * step, len(samples)) / rate)
-        for run in runs(sounds, _PAUSE)
-        if _is_speech(wide[max(run.start - _SLOT, 0) : run.stop + _SLOT])
-    ]
+    return sounds
 
 
 def _smooth(bands: np.ndarray, width: int) -> np.ndarray:
@@ -49,8 +110,9 @@ def _smooth(bands: np.ndarray, width: int) -> np.ndarray:
     return sliding_window_view(padded, len(bands), axis=0)[:width].mean(axis=0).T
 
 
-def _band_powers(samples: np.ndarray, step: int) -> np.ndarray:
+def _band_powers(samples: np.ndarray) -> np.ndarray:
     """(T, 8) of 20 ms frames, in bands of 500 Hz from 100 Hz up."""
+    step = _STEP
     bank = np.float32((np.arange(2 * step + 2)[:, None] // 2 - 2) // 10 == np.arange(8))
     window = np.hanning(2 * step).astype(np.float32)
 
@@ -62,31 +124,13 @@ def _band_powers(samples: np.ndarray, step: int) -> np.ndarray:
     return framewise(measure, np.array_split(whole, 1 + len(whole) // (1 << 20)), 2 * step, step, _BLOCK // 4)
 
 
-def _background(bands: np.ndarray) -> np.ndarray:
-    """Each band's highest floor that holds for _HOLD slots. It follows a change of noise at once."""
-    if len(bands) < _WORD:  # a word that was cut tightly has none
-        return 0 * bands
-    slots = np.pad(bands, ((0, -len(bands) % _SLOT), (0, 0)), "reflect").reshape(-1, _SLOT, 8).mean(axis=1)
-    hold = min(_HOLD, len(slots))
-    floors = np.pad(sliding_window_view(slots, hold, axis=0).min(axis=2), ((hold, hold), (0, 0)))
-    floors = sliding_window_view(floors, hold + 2, axis=0).max(axis=2)
-    return np.repeat(floors + 1e-4 * floors.sum(axis=1, keepdims=True), _SLOT, axis=0)[: len(bands)]
-
-
-def _is_speech(power: np.ndarray) -> bool:
+def _changes(power: np.ndarray) -> bool:
     """Whether a sound's (T, bands) spectrum changes shape. Noise that only swells keeps its own."""
     totals = power.sum(axis=1)
     heard = totals > 1e-6 * totals.max()  # digital silence has no shape
     shapes = np.log(power[heard] / totals[heard, None] + 1e-5)
     ranked, edge = np.sort(shapes - shapes.mean(axis=1, keepdims=True), axis=0), min(2, len(shapes) // 16)
     return bool((ranked[-1 - edge] - ranked[edge]).max() > _CHANGE * min(1, len(shapes) / _WORD))
-
-
-def runs(mask: np.ndarray, gap: int = 1) -> list[slice]:
-    """The stretches of set frames, across gaps of under `gap` frames."""
-    frames = np.flatnonzero(mask)
-    parts = np.split(frames, np.flatnonzero(np.diff(frames) > gap) + 1)
-    return [slice(int(run[0]), int(run[-1]) + 1) for run in parts if len(run)]
 
 
 def frame_levels(samples: np.ndarray, rate: int) -> np.ndarray:
@@ -117,15 +161,15 @@ def speech_frames(levels: np.ndarray, depth: float = 35, margin: float = 4) -> n
 
     peak = loudest(np.minimum(heard.sum(axis=0), _SHORTEST))
     count = (heard & (levels > peak - _PADDING)).sum(axis=0)
-    background = loudest(count - count // 10)
+    floor = loudest(count - count // 10)
     # In a tightly cut clip the quietest frames are speech. Unlike a background, they are not steady.
-    steady = (np.abs(levels - background) < _STEADY).sum(axis=0) >= _STEADY_FRAMES
-    noisy = steady & (peak > background + 1.5 * margin * DECIBEL)
+    steady = (np.abs(levels - floor) < _STEADY).sum(axis=0) >= _STEADY_FRAMES
+    noisy = steady & (peak > floor + 1.5 * margin * DECIBEL)
     # Where there is room, a wider margin keeps out noise that swells.
-    above = background + np.maximum(margin * DECIBEL, (peak - background) / 4)
+    above = floor + np.maximum(margin * DECIBEL, (peak - floor) / 4)
     loud = heard & (levels >= peak - depth * DECIBEL) & (~noisy | (levels >= above))
-    lasting = loud & (_nearby(loud, _SHORTEST - 1) >= _SHORTEST)
-    return np.where(lasting.any(axis=0), heard & (_nearby(lasting, 1) > 0), loud)
+    long = loud & (_nearby(loud, _SHORTEST - 1) >= _SHORTEST)
+    return np.where(long.any(axis=0), heard & (_nearby(long, 1) > 0), loud)
 
 
 def _nearby(mask: np.ndarray, reach: int) -> np.ndarray:
@@ -157,8 +201,9 @@ def loud_part(samples: np.ndarray, rate: int, start: int, stop: int) -> tuple[in
 def voiced_seconds(samples: np.ndarray) -> float:
     """How long 16 kHz samples have a pitch, within 30 dB of their peak. A breath has next to none."""
     levels = frame_levels(samples, pitch.RATE)
-    _, voicing = pitch.track(pitch.thin_frames(samples, len(levels), COURSE.frame_samples(pitch.RATE)[0]))
-    return float(((voicing > _VOICED) & (levels > levels.max() - 30 * DECIBEL)).sum() * COURSE.step_seconds)
+    sounds = classify(samples, len(levels), COURSE.frame_samples(pitch.RATE)[0])
+    voiced = (sounds.voicing > _VOICED) & ~sounds.tonal & (levels > levels.max() - 30 * DECIBEL)
+    return float(voiced.sum() * COURSE.step_seconds)
 
 
 def are_silent(levels: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -167,20 +212,18 @@ def are_silent(levels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     return (peak < -130) | (peak < -50) & (peak - mean < 3)
 
 
-def voice_frames(levels: np.ndarray, power: np.ndarray, voicing: np.ndarray) -> np.ndarray:
-    """`speech_frames`, or none if they are not of a voice. `power` is (T, filters)."""
+def voice_frames(levels: np.ndarray, sounds: Sounds) -> np.ndarray:
+    """The `speech_frames` that lie beside a vowel. Other sounds, however loud, do not move the thresholds."""
+    spoken = np.zeros(len(levels), bool)
+    if sounds.voice.sum() <= 2:
+        return spoken
+    usual = np.quantile(levels[sounds.voice], 0.6)
+    # What is far louder than most vowels is a scrap of some other sound, and so is its echo.
+    echoes = highest(sounds.bang | (levels > usual + _LOUDEST), _CONSONANTS, 5) & ~lasting(sounds.voice, 20)
+    other = sounds.tonal | sounds.bang | near(levels > usual + _LOUDEST, 5) | echoes & (levels > usual)
+    voice = near(sounds.voice & ~other, _CONSONANTS) & ~other
+    levels = np.where(voice | (levels < usual - 12 * DECIBEL), levels, SILENCE)
     # Faint ends go first: taken for the background, they would let the real one in.
-    sound, spoken = endpoints(levels > levels.max() - 45 * DECIBEL), np.zeros(len(levels), bool)
-    spoken[sound] = speech_frames(levels[sound], margin=3)
-    return spoken & (spoken.sum() >= LEAST_FRAMES and _is_voice(power[spoken], voicing[spoken]))
-
-
-def _is_voice(power: np.ndarray, voicing: np.ndarray) -> bool:
-    """Speech has harmonics (noise has none), a broad spectrum (unlike a beep), and changes (unlike hum)."""
-    spectrum = power.mean(axis=0)
-    harmonic = np.sort(voicing)[-max(3, len(voicing) // 20)] > 0.19
-    broad = (spectrum > 1e-3 * spectrum.max()).sum() > 16
-    runs = power[: len(power) // 4 * 4].reshape(-1, 4, len(spectrum)).mean(axis=1)  # of 40 ms
-    shapes = np.log(runs + 1e-3 * spectrum.mean() + 1e-30)
-    changing = (shapes - shapes.mean(axis=1, keepdims=True)).std(axis=0).mean() > 0.25
-    return bool(harmonic and broad and changing)
+    sound = endpoints(levels > levels.max() - 45 * DECIBEL)
+    spoken[sound] = speech_frames(levels[sound], margin=3) & voice[sound]
+    return spoken & (spoken.sum() >= LEAST_FRAMES)

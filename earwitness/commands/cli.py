@@ -88,6 +88,17 @@ class Parser(argparse.ArgumentParser):
     def add_plot(self, what: str) -> None:
         self.add_output("--plot", endings=PICTURE, help=f"draw {what} (.png, .svg or .pdf)")
 
+    def add_voice_model(self, purpose: str, flag: str = "--model") -> None:
+        self.add_argument(flag, metavar="NAME", help=f"{purpose}: an .onnx file, its folder, or a hub name")
+
+    def add_speakers(self, model_flag: str) -> None:
+        add = self.add_argument
+        add("--speakers", type=number(int, 1), metavar="N", help="how many there are (default: found)")
+        add(
+            "--voices", type=Path, metavar="FILE", help="name the speakers that this file from `enroll` holds"
+        )
+        self.add_voice_model("a pretrained speaker network, for far fewer errors", model_flag)
+
     def add_workers(self) -> None:
         self.add_argument("--jobs", type=number(int, 1, 1024), metavar="N", help="cores to use (default all)")
         self.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

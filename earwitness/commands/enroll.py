@@ -11,8 +11,10 @@ from earwitness.commands import cli
 from earwitness.errors import InputError, note
 from earwitness.outputs import ARRAYS
 from earwitness.reports import identification as report
+from earwitness.speakers.embedder import Embedder, require_model
 from earwitness.speakers.folders import enroll_into, read_speakers
 from earwitness.speakers.rejection import FALSE_ACCEPT, FALSE_ACCEPT_RANGE, TYPICAL_SPEAKERS
+from earwitness.speakers.voices import Voices
 from earwitness.transcripts.marks import nfc
 from earwitness.workers import Workers
 
@@ -36,6 +38,7 @@ def parser() -> cli.Parser:
         metavar="SHARE",
         help=f"of strangers' clips that may be given a name (default {FALSE_ACCEPT}, or the file's)",
     )
+    flags.add_voice_model("a pretrained speaker network, for fewer errors")
     flags.add_json()
     flags.add_workers()
     return flags
@@ -45,12 +48,17 @@ def main(argv: Sequence[str]) -> None:
     args = parser().parse(argv)
     if args.add and not args.output.exists():
         raise InputError(f"{args.output}: there is no file to add to; check the path, or leave out --add")
-    speech = read_speakers(args.paths, cli.workers(args))
+    if args.add:
+        model = Voices.load(args.output, args.model).model
+        require_model(model, args.model, args.output)
+    else:
+        model = Embedder.find(args.model) if args.model else None
+    speech = read_speakers(args.paths, cli.workers(args), model)
     if args.name:
         speech = {nfc(args.name): [recording for own in speech.values() for recording in own]}
     voices = enroll_into(
-        args.output, speech, args.add, args.false_accept, Workers(args.jobs, None, cli.progress)
+        args.output, speech, args.add, args.false_accept, Workers(args.jobs, None, cli.progress), model
     )
-    if len(voices.names) < TYPICAL_SPEAKERS:
+    if not model and len(voices.names) < TYPICAL_SPEAKERS:
         note("few speakers say little about strangers, so the false-accept rate is a rough guess")
     cli.show(args, figures := report.enrolled(voices), report.enrolled_text(figures, args.output))

@@ -1,11 +1,12 @@
 """`earwitness transcribe`: recordings to text, subtitles, a corpus's transcripts, or a scored report."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from earwitness.asr.decoding import Search
 from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Recogniser
+from earwitness.audio.sources import Stored
 from earwitness.commands import cli
 from earwitness.corpus.finding import find_clips
 from earwitness.corpus.layout import is_corpus
@@ -15,6 +16,7 @@ from earwitness.outputs import TEXT, check_output, forced, write_text
 from earwitness.pipelines.transcribing import Transcriber
 from earwitness.reports import pipeline
 from earwitness.text.normalize import MODES
+from earwitness.transcripts.rttm import Turn, turns_of
 from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.writing import FORMATS
 
@@ -85,6 +87,9 @@ def _parser() -> cli.Parser:
     )
     add("--spellings", type=Path, metavar="FILE", help="how the model spells words; see lm spellings")
     add("--lexicon", type=Path, metavar="FILE", help="a pronunciation dictionary, for words that sound alike")
+    add("--diarize", action="store_true", help="put the speaker on each turn; the next three flags imply it")
+    parser.add_speakers("--voice-model")
+    add("--rttm", type=Path, metavar="FILE", help="take the turns from another diariser")
     parser.add_workers()
     return parser
 
@@ -96,11 +101,33 @@ def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
     for name in (*search, "spellings", "lexicon"):
         if getattr(args, name) is not None and not args.lm:
             parser.error(f"--{name} needs --lm")
+    if args.model and args.model.endswith(".onnx") and not args.voice_model:  # as `diarize` takes it
+        args.voice_model, args.model = args.model, None
     model = args.model or (WAV2VEC2 if args.lm else WHISPER)
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
     lm, spellings, lexicon = (path and path.absolute() for path in (args.lm, args.spellings, args.lexicon))
     language = args.language and args.language.lower()
     return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon, args.prompt)
+
+
+def _turns(args: argparse.Namespace, parser: cli.Parser) -> Callable[[str, Stored], Sequence[Turn]] | None:
+    settings = args.speakers, args.voices, args.voice_model
+    if not (args.diarize or args.rttm or any(settings)):
+        return None
+    if args.reference or args.system or args.nbest or args.format == "ctm":
+        parser.error(
+            "speakers go in text, JSON and subtitles, so not with --reference, --system, --nbest or ctm"
+        )
+    args.format = args.format or "text"
+    if args.rttm:
+        if any(settings):
+            parser.error("--rttm gives the turns, so leave out --speakers, --voices and --voice-model")
+        given = turns_of(args.rttm, list(find_clips(args.audio or [_SAMPLES])))
+        return lambda name, _: given[name]
+    from earwitness.speakers.diarisation import Diariser
+
+    diariser = Diariser.of(*settings)
+    return lambda _, audio: diariser.turns(audio)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -114,12 +141,26 @@ def main(argv: Sequence[str]) -> int:
         parser.error("--nbest writes JSON, so leave out --format")
     if args.reference and args.format:
         parser.error("--reference writes a report, not --format, --nbest, JSON or subtitles")
+    turns = _turns(args, parser)
     if not args.audio:
         note("using three bundled clips of synthetic speech; name your own recordings to transcribe them")
         args.audio = [_SAMPLES]
         args.reference = args.reference or (None if args.format else args.audio[0] / "reference.txt")
-    job = Transcriber(recogniser, cli.workers(args), cli.failed, CueLimits(args.line_width, args.cue_seconds))
-    inputs = [path for path in (*args.audio, args.lm, args.spellings, args.lexicon, args.reference) if path]
+    limits = CueLimits(args.line_width, args.cue_seconds)
+    job = Transcriber(recogniser, cli.workers(args), cli.failed, limits, turns)
+    inputs = [
+        path
+        for path in (
+            *args.audio,
+            args.lm,
+            args.spellings,
+            args.lexicon,
+            args.reference,
+            args.rttm,
+            args.voices,
+        )
+        if path
+    ]
     if all(map(is_corpus, args.audio)) and not (args.format or args.output or args.reference):
         count, name = job.into_corpora(args.audio, args.system, args.force)
         cli.summary(f"transcribed {count:,} clips into {name}")

@@ -13,6 +13,7 @@ from earwitness.corpus.references import match_references
 from earwitness.errors import InputError
 from earwitness.outputs import check_output, write_text
 from earwitness.pipelines.journal import transcribe_corpus
+from earwitness.transcripts.rttm import Turn, with_speakers
 from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.timed import Transcript
 from earwitness.transcripts.writing import ENDINGS, render
@@ -38,6 +39,7 @@ class Transcriber:
     workers: Workers
     on_failure: Callable[[Failure], None]
     limits: CueLimits = USUAL
+    turns: Callable[[str, Stored], Sequence[Turn]] | None = None  # who spoke when, by a clip's id and audio
     failures: int = 0
 
     def _readable(self, result: Transcript | Failure) -> bool:
@@ -50,6 +52,11 @@ class Transcriber:
         for name, result in zip(
             clips, self.recogniser.transcribe_all(clips.values(), self.workers), strict=True
         ):
+            if self.turns and isinstance(result, Transcript) and result.words:
+                try:
+                    result = with_speakers(result, self.turns(name, clips[name]) or [Turn(0, 0, "Speaker 1")])
+                except (InputError, OSError) as error:
+                    result = error
             if self._readable(result) and isinstance(result, Transcript):
                 yield name, result
 
@@ -69,7 +76,7 @@ class Transcriber:
             raise InputError("each recording needs its own subtitles; give `output` a folder that exists")
         if output:
             check_output(output, ENDINGS[format], inputs)
-        parts = render(self.transcripts(clips), format, self.recogniser.model, self.limits)
+        parts = render(self.transcripts(clips), format, self.recogniser.model, self.limits, len(clips) > 1)
         if not output:
             yield from parts
         elif text := "".join(parts):  # if every clip failed, an older file stays

@@ -23,7 +23,7 @@ def enrolled(voices: Voices) -> dict[str, Any]:
         for name, own in voices.speech.items()
     ]
     settings = {"band": str(voices.band), "false_accept": voices.false_accept, "threshold": voices.threshold}
-    return {"speakers": speakers, **settings}
+    return {"speakers": speakers, **settings, "model": voices.model and voices.model.source}
 
 
 def enrolled_text(figures: dict[str, Any], path: Path) -> str:
@@ -39,18 +39,34 @@ def enrolled_text(figures: dict[str, Any], path: Path) -> str:
 def entry(file: str, answer: Answer | None) -> dict[str, Any]:
     """One item of the JSON list."""
     if answer is None:
-        return {"file": file, "speaker": None, "ranking": [], "verdict": "unreadable", "threshold": None}
+        return {
+            "file": file,
+            "speaker": None,
+            "ranking": [],
+            "verdict": "unreadable",
+            "threshold": None,
+            "voices": 0,
+        }
     verdict = "identified" if answer.speaker else "unknown" if answer.ranking else "no speech"
     found = {"speaker": answer.speaker, "ranking": answer.ranking}
-    return {"file": file, **found, "verdict": verdict, "threshold": answer.threshold}
+    return {
+        "file": file,
+        **found,
+        "verdict": verdict,
+        "threshold": answer.threshold,
+        "voices": answer.voices * bool(answer.ranking),
+    }
 
 
 def line(item: dict[str, Any]) -> str:
     ranking = ", ".join(f"{name} {score:.2f}" for name, score in item["ranking"])
-    return f"{item['file']}: {item['speaker'] or item['verdict']}" + f"  ({ranking})" * bool(ranking)
+    several = f"  more than one voice: about {item['voices']}; see diarize" * (item["voices"] > 1)
+    return (
+        f"{item['file']}: {item['speaker'] or item['verdict']}" + f"  ({ranking})" * bool(ranking) + several
+    )
 
 
-def text(result: Performance) -> str:
+def text(result: Performance, left_out: int = 0) -> str:
     rates = {
         "accuracy (the best-ranked speaker is right)": result.accuracy,
         "at the threshold: rightly named": result.accepted_right,
@@ -63,7 +79,9 @@ def text(result: Performance) -> str:
     rows = ((name, f"{100 * rate:.1f}") for name, rate in rates.items() if rate is not None)
     counts = f"{result.enrolled_clips} clips of enrolled speakers and {result.stranger_clips} of strangers"
     parts = [
-        counts + f", {result.no_speech} with no speech" * bool(result.no_speech),
+        counts
+        + f", {result.no_speech} with no speech" * bool(result.no_speech)
+        + f"; {left_out} enrolled clips left out" * bool(left_out),
         layout.table(("", "%"), rows),
     ]
     if result.confusions:

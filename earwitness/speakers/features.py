@@ -18,11 +18,16 @@ def count_cepstra(band: Band) -> int:
     return int(CEPSTRA * (band.high - band.low))
 
 
+def cepstra(rows: np.ndarray, band: Band, count: int | None = None) -> np.ndarray:
+    """Float32 (rows, count): by default one for each filter of the band."""
+    basis = dct_basis(band.high - band.low)[:, :count].astype(np.float32)
+    return _LOG_POWERS.take(rows[:, band.low : band.high]) @ basis
+
+
 def features(rows: np.ndarray, band: Band) -> np.ndarray:
     """Float32 (spoken rows, d): cepstra, deltas, pitch and voicing."""
-    basis = dct_basis(band.high - band.low)[:, : count_cepstra(band)].astype(np.float32)
-    cepstra = _LOG_POWERS.take(rows[:, band.low : band.high]) @ basis
-    columns = [cepstra, deltas(cepstra[:, :DELTAS])]
+    shapes = cepstra(rows, band, count_cepstra(band))
+    columns = [shapes, deltas(shapes[:, :DELTAS])]
     if not band.low:  # a telephone line drops the low harmonics, which changes both measures
         columns.append(rows[:, PITCH : VOICING + 1] / np.float32(32))
     return np.hstack(columns)[rows[:, SPOKEN] > 0]

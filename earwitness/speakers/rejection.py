@@ -7,6 +7,8 @@ import numpy as np
 FALSE_ACCEPT = 0.05
 FALSE_ACCEPT_RANGE = (0.0001, 0.9999)
 TYPICAL = (0.3, 0.35)  # location and scale; set for the false accepts of development splits
+# The same with a pretrained network, to which narrowband voices all sound somewhat alike.
+TYPICAL_WITH_NETWORK, TYPICAL_WITH_NETWORK_NARROW = (1.75, 0.55), (2.7, 0.55)
 TYPICAL_SPEAKERS = 8  # what TYPICAL counts for. A few speakers say little about strangers.
 USUAL_FRAMES = 200  # of speech, in the clips that calibration tries
 LUCK = 4  # a stranger's high scores grow by this, times the growth of 1 / sqrt(frames)
@@ -29,14 +31,14 @@ def _gumbel(share: float) -> float:
     return float(-np.log(-np.log(share)))
 
 
-def fit_strangers(best: np.ndarray, speakers: int) -> Strangers:
+def fit_strangers(best: np.ndarray, speakers: int, typical: tuple[float, float] = TYPICAL) -> Strangers:
     """Fit the median and the upper tail of strangers' `best` scores, which came from so many speakers."""
     if not len(best):
-        return Strangers(*TYPICAL)
+        return Strangers(*typical)
     middle, high = np.quantile(best, (0.5, 0.9))
     scale = (high - middle) / (_gumbel(0.9) - _gumbel(0.5))
     found = (middle - scale * _gumbel(0.5), scale)
-    return Strangers(*np.average([found, TYPICAL], axis=0, weights=[speakers, TYPICAL_SPEAKERS]).tolist())
+    return Strangers(*np.average([found, typical], axis=0, weights=[speakers, TYPICAL_SPEAKERS]).tolist())
 
 
 def error_curve(targets: np.ndarray, impostors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,23 +3,23 @@
 A row holds the level in each of FILTERS triangular filters, then PITCH, VOICING and SPOKEN.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from earwitness.audio import pitch
 from earwitness.audio.blocks import Replay, framewise, recut, trim
 from earwitness.audio.detection import DECIBEL, voice_frames
-from earwitness.audio.features import COURSE, LEAST_POWER, split_frames, triangles
+from earwitness.audio.features import COURSE, LEAST_POWER, count_frames, split_frames, triangles
+from earwitness.audio.masks import near
 from earwitness.audio.pitch import RATE
 from earwitness.audio.reading import replay_audio, resample_blocks
+from earwitness.audio.sounds import Sounds, cleaned
 from earwitness.audio.sources import Source, name_of
 from earwitness.errors import InputError
+from earwitness.speakers.embedder import Embedder
 
 LOWEST_RATE = 8000  # Hz
 FILTERS = 48
@@ -28,6 +28,11 @@ PITCH, VOICING, SPOKEN = range(FILTERS, FILTERS + 3)  # SPOKEN is 0 in a row tha
 STEP, ZERO = 0.4 * DECIBEL, 165  # a level's unit, and the level of the recording's mean speech power
 
 _STRETCH_SECONDS = 300  # analysed together; only their rows are kept
+VECTOR_FRAMES = 400  # the most that one of a network's vectors is of
+_BREATH = 15  # frames
+_USUAL_LEVEL = 0.05  # of full scale
+_NO_VECTORS = np.empty((0, 0), np.float32)
+_HOP = COURSE.frame_samples(RATE)[1]
 _SIZE = 512  # samples in a frame
 _BLOCK = 512  # frames whose spectra fit the cache together
 _WINDOW = np.kaiser(_SIZE, 7).astype(np.float32)  # it leaks little, so an empty band shows as empty
@@ -49,8 +54,9 @@ class Band(NamedTuple):
         return f"{EDGES[self.low]:.0f}-{EDGES[self.high + 1]:.0f} Hz"
 
 
-WIDE, NARROW, LOW_PASSED, TELEPHONE = Band(0, FILTERS), Band(0, 35), Band(0, 33), Band(6, 33)
-BANDS = (WIDE, NARROW, LOW_PASSED, TELEPHONE)  # each holds the next
+WIDE, EIGHT_KHZ, NARROW, LOW_PASSED = (Band(0, high) for high in (FILTERS, 36, 35, 33))
+TELEPHONE = Band(6, 33)
+BANDS = (WIDE, EIGHT_KHZ, NARROW, LOW_PASSED, TELEPHONE)  # each holds the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,9 @@ class Speech:
     rows: np.ndarray  # uint8 (T, SPOKEN + 1); T is 0 if nobody spoke
     band: Band = WIDE  # what the sample rate and the channel let through
     copy: bool = False  # made by augmentation
+    # (pieces, width): a pretrained network's unit vector for each equal piece of the rows, or none
+    vectors: np.ndarray = field(default_factory=lambda: _NO_VECTORS)
+    voices: int = 1  # how many it seems to hold, if they were counted
 
     @property
     def frames(self) -> int:
@@ -83,8 +92,42 @@ def _bank() -> np.ndarray:
 _BANK = _bank()
 
 
-def read_speech(source: Source, seconds: float | None = None) -> Speech:
-    """The speech in a recording of any length, played so that it lasts `seconds` if those are given."""
+@dataclass(frozen=True)
+class Stretch:
+    """Up to five minutes of a recording, measured in frames of 10 ms."""
+
+    samples: np.ndarray  # at RATE, with the recording's peak at 1
+    first: int  # its first frame's place in the recording
+    power: np.ndarray  # (T, FILTERS)
+    levels: np.ndarray  # (T,) log loudness
+    sounds: Sounds
+    recorded: int  # Hz
+
+    def rows(self, frames: np.ndarray, spoken: np.ndarray) -> np.ndarray:
+        """The rows of these frames, at levels relative to those that the mask `spoken` picks from them."""
+        unit, rows = self.power[frames[spoken], : NARROW.high].mean(), []
+        for part, said in zip(
+            *(np.array_split(a, 1 + len(a) // (8 * _BLOCK)) for a in (frames, spoken)), strict=True
+        ):
+            levels = np.log(self.power[part] / unit + 1e-20) / STEP + ZERO
+            columns = np.column_stack(
+                [levels, self.sounds.pitches[part], 255 * self.sounds.voicing[part], said]
+            )
+            rows.append(np.rint(columns).clip(0, 255).astype(np.uint8))
+        return np.concatenate(rows)
+
+    def band(self, frames: np.ndarray) -> Band:
+        return _band(self.power[frames].mean(axis=0), self.recorded)
+
+    def audio(self, frames: np.ndarray) -> np.ndarray:
+        """The middle 10 ms of each of these frames, joined and brought to a usual level."""
+        places = (frames[:, None] * _HOP + np.arange(_HOP) + (_SIZE - _HOP) // 2).ravel()
+        samples = self.samples.take(places, mode="clip")
+        return samples * (_USUAL_LEVEL / (samples.std() + 1e-20))
+
+
+def read_stretches(source: Source, seconds: float | None = None) -> Iterator[Stretch]:
+    """A recording of any length, played so that it lasts `seconds` if those are given."""
     audio, rate = replay_audio(source)
     if seconds:
         played = round(sum(map(len, audio)) / seconds)
@@ -93,30 +136,42 @@ def read_speech(source: Source, seconds: float | None = None) -> Speech:
     if rate < LOWEST_RATE:
         remedy = f"record at {LOWEST_RATE} Hz or more"
         raise InputError(f"{name_of(source)}: {rate} Hz is too low to tell voices apart; {remedy}")
-    blocks = resample_blocks(_levelled(audio), rate, RATE)
-    stretches = groupby(enumerate(recut(blocks, 5 * RATE, 0)), lambda block: block[0] * 5 // _STRETCH_SECONDS)
-    parts = [part for _, own in stretches if (part := _stretch(map(itemgetter(1), own), rate)).frames]
+    start, blocks = _levelled(audio)
+    first = round(start / rate / COURSE.step_seconds)
+    for part in recut(resample_blocks(blocks, rate, RATE), _STRETCH_SECONDS * RATE, 0):
+        samples, sounds = cleaned(part, count_frames(len(part), _SIZE, _HOP), _SIZE)
+        measures = framewise(_measure, [samples], _SIZE, _HOP, _BLOCK)
+        levels = np.log(np.maximum(measures[:, FILTERS], LEAST_POWER))
+        yield Stretch(samples, first, measures[:, :FILTERS], levels, sounds, rate)
+        first += len(part) // _HOP
+
+
+def read_speech(source: Source, seconds: float | None = None, model: Embedder | None = None) -> Speech:
+    """One voice's speech in a recording of any length, with a pretrained `model`'s vectors if it is given."""
+    return joined([speech_of(stretch, model) for stretch in read_stretches(source, seconds)])
+
+
+def joined(parts: Sequence[Speech]) -> Speech:
+    parts = [part for part in parts if part.frames]
     if len(parts) < 2:
         return parts[0] if parts else _NOTHING
-    return Speech(
-        np.concatenate([part.rows for part in parts]), max(parts, key=lambda part: part.frames).band
-    )
+    band = max(parts, key=lambda part: part.frames).band
+    vectors = np.concatenate([part.vectors for part in parts])
+    return Speech(np.concatenate([part.rows for part in parts]), band, vectors=vectors)
 
 
-def _stretch(blocks: Iterator[np.ndarray], rate: int) -> Speech:
-    """The speech in a stream at RATE, which was recorded at `rate`."""
-    measures = framewise(_measure, blocks, _SIZE, COURSE.frame_samples(RATE)[1], _BLOCK)
-    power, (pitches, voicing, loudness) = measures[:, :FILTERS], measures[:, FILTERS:].T
-    spoken = voice_frames(np.log(np.maximum(loudness, LEAST_POWER)), power[:, : NARROW.high], voicing)
+def speech_of(stretch: Stretch, model: Embedder | None) -> Speech:
+    spoken = voice_frames(stretch.levels, stretch.sounds)
     if not spoken.any():
         return _NOTHING
-    spectrum, rows = power.mean(axis=0, where=spoken[:, None]), []
-    kept = np.flatnonzero(np.convolve(spoken, np.ones(5), "same"))  # deltas reach two frames each way
-    for part in np.array_split(kept, 1 + len(kept) // (8 * _BLOCK)):
-        levels = np.log(power[part] / spectrum[: NARROW.high].mean() + 1e-20) / STEP + ZERO
-        columns = np.column_stack([levels, pitches[part], 255 * voicing[part], spoken[part]])
-        rows.append(np.rint(columns).clip(0, 255).astype(np.uint8))
-    return Speech(np.concatenate(rows), _band(spectrum, rate))
+    kept = np.flatnonzero(near(spoken, 2))  # deltas reach two frames each way
+    speech = Speech(stretch.rows(kept, spoken[kept]), stretch.band(np.flatnonzero(spoken)))
+    if not model:
+        return speech
+    # The networks were trained on speech with its short pauses.
+    heard = np.flatnonzero(near(spoken, _BREATH) & (spoken | ~stretch.sounds.tonal & ~stretch.sounds.bang))
+    pieces = np.array_split(heard, -(-len(heard) // VECTOR_FRAMES))
+    return replace(speech, vectors=model.embed([stretch.audio(piece) for piece in pieces]))
 
 
 def analyse(samples: np.ndarray, rate: int) -> Speech:
@@ -126,8 +181,8 @@ def analyse(samples: np.ndarray, rate: int) -> Speech:
     return read_speech((samples, rate))
 
 
-def _levelled(audio: Replay) -> Iterator[np.ndarray]:
-    """The samples without the zeros at their ends, their offset or their scale, so that none matters."""
+def _levelled(audio: Replay) -> tuple[int, Iterator[np.ndarray]]:
+    """Where the sound starts, and its samples without end zeros, offset or scale, so that none matters."""
     start, stop, at, peak, total = 0, 0, 0, 0.0, 0.0
     for block in audio:
         if (sound := block != 0).any():
@@ -135,15 +190,13 @@ def _levelled(audio: Replay) -> Iterator[np.ndarray]:
             stop = at + len(sound) - int(sound[::-1].argmax())
             peak, total = max(peak, float(block.max()), -float(block.min())), total + float(block.sum())
         at += len(block)
-    return (block / peak - total / peak / (stop - start) for block in trim(audio, start, stop))
+    return start, (block / peak - total / peak / (stop - start) for block in trim(audio, start, stop))
 
 
 def _measure(samples: np.ndarray) -> np.ndarray:
-    """Each frame's filter powers, pitch, voicing and loudness."""
-    frames = split_frames(samples, _SIZE, COURSE.frame_samples(RATE)[1])
-    power = np.abs(np.fft.rfft(frames * _WINDOW, norm="forward")) ** 2 @ _BANK
-    pitches, voicing = pitch.track(pitch.thin_frames(samples, len(frames), _SIZE))
-    return np.column_stack([power[:, :-1], pitches.astype(np.float32), voicing, power[:, -1]])
+    """Each frame's filter powers, and its loudness."""
+    frames = split_frames(samples, _SIZE, _HOP)
+    return np.abs(np.fft.rfft(frames * _WINDOW, norm="forward")) ** 2 @ _BANK
 
 
 def _band(spectrum: np.ndarray, rate: int) -> Band:
@@ -154,4 +207,6 @@ def _band(spectrum: np.ndarray, rate: int) -> Band:
         return WIDE
     if levels[1:3].max() < levels[6:12].mean() - 28:  # under 200 Hz, against 300 to 700 Hz
         return TELEPHONE
-    return NARROW if levels[NARROW.high - 1] > levels[NARROW.high - 4] - 6 else LOW_PASSED
+    # From one filter to the next, a voice's level falls by under 8 dB, and a low-pass filter's by more.
+    falls = -np.diff(levels[LOW_PASSED.high : EIGHT_KHZ.high])
+    return LOW_PASSED if falls[0] > 8 else NARROW if falls[1] > 9 else EIGHT_KHZ

@@ -12,8 +12,15 @@ from earwitness.gmm.adaptation import adapt, memberships, moments
 from earwitness.gmm.mixture import Mixture
 from earwitness.gmm.quadratic import quadratic_forms
 from earwitness.speakers.features import count_cepstra, features, thin, warp
+from earwitness.speakers.gallery import similarities
 from earwitness.speakers.models import CLASS_COLUMNS, Models, score
-from earwitness.speakers.rejection import Strangers, fit_strangers
+from earwitness.speakers.rejection import (
+    TYPICAL,
+    TYPICAL_WITH_NETWORK,
+    TYPICAL_WITH_NETWORK_NARROW,
+    Strangers,
+    fit_strangers,
+)
 from earwitness.speakers.speech import WIDE, Band, Speech
 from earwitness.workers import LOCAL, Workers, on_one_blas_thread
 
@@ -56,14 +63,19 @@ def train(
     folds = np.arange(len(speakers)) % FOLDS
     uses = Counter(key for own in usable for key in {hash(speech.rows.tobytes()) for speech in own})
     unshared = [[speech for speech in own if uses[hash(speech.rows.tobytes())] == 1] for own in usable]
-    best = []
+    best, network = [], bool(speakers[0][0].vectors.size)
     for fold in np.unique(folds) if len(speakers) > 1 else ():
         inside = np.resize(folds != fold, len(voices))
         rest = _adapt_all(space, [seen[i] for i in np.flatnonzero(inside)], workers)
         outside = [unshared[i] for i in np.flatnonzero(folds == fold)]
         clips = [clip for own in outside if own for clip in _trials(own, -(-TRIALS // len(speakers)))]
-        best += list(score(rest, clips, workers)[:, : len(speakers) - len(outside)].max(axis=1))
-    return _adapt_all(space, seen, workers), fit_strangers(np.array(best), len(speakers))
+        scores = score(rest, [clip.rows for clip in clips], workers)[:, : len(speakers) - len(outside)]
+        if network:
+            scores += similarities([speakers[i] for i in np.flatnonzero(folds != fold).tolist()], clips)
+        best += list(scores.max(axis=1))
+    wide = np.mean([speech.band == WIDE for own in speakers for speech in own]) > 0.5
+    typical = TYPICAL if not network else TYPICAL_WITH_NETWORK if wide else TYPICAL_WITH_NETWORK_NARROW
+    return _adapt_all(space, seen, workers), fit_strangers(np.array(best), len(speakers), typical)
 
 
 def _fit_space(voices: Sequence[np.ndarray], band: Band) -> _Space:
@@ -93,9 +105,14 @@ def _adapt_one(background: Mixture, seen: np.ndarray) -> tuple[np.ndarray, np.nd
     return quadratic_forms(adapt(background, seen, MEAN_FRAMES / len(seen), COVARIANCE_FRAMES))
 
 
-def _trials(recordings: Sequence[Speech], count: int) -> list[np.ndarray]:
+def _trials(recordings: Sequence[Speech], count: int) -> list[Speech]:
     """Up to `count` clips, evenly spread over a speaker's original recordings."""
     originals = [speech for speech in recordings if not speech.copy] or recordings
     rows = np.concatenate([speech.rows for speech in originals])
     starts = np.linspace(0, max(0, len(rows) - TRIAL_ROWS), min(count, 1 + len(rows) // TRIAL_ROWS))
-    return [rows[start : start + TRIAL_ROWS] for start in starts.astype(int)]
+    vectors = np.concatenate([speech.vectors for speech in originals])
+    middles = (len(vectors) * (starts + min(TRIAL_ROWS, len(rows)) / 2) / len(rows)).astype(int)
+    return [
+        Speech(rows[start : start + TRIAL_ROWS], vectors=vectors[middle : middle + 1])
+        for start, middle in zip(starts.astype(int), middles, strict=True)
+    ]

@@ -1,7 +1,7 @@
 """Enrolled speakers: `enroll` makes them, `Voices.identify` names a clip's speaker, and a file keeps them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,9 @@ from earwitness.audio.pitch import RATE
 from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
+from earwitness.speakers.embedder import Embedder
 from earwitness.speakers.features import CEPSTRA, DELTAS, thin
+from earwitness.speakers.gallery import similarities
 from earwitness.speakers.models import Models, score
 from earwitness.speakers.rejection import FALSE_ACCEPT, Strangers
 from earwitness.speakers.speech import BANDS, FILTERS, SPOKEN, WIDE, Band, Speech
@@ -32,7 +34,7 @@ _FEATURES = {
     "cepstra_a_filter": CEPSTRA,
     "deltas": DELTAS,
 }
-_ARCHIVE = Archive("voices", 1)
+_ARCHIVE = Archive("voices", 2)
 _CLASSES = ("weights", "means", "variances")
 _MODELS = ("centre", "channel", "forms", "peaks")
 
@@ -43,6 +45,7 @@ class Answer:
     ranking: list[tuple[str, float]]  # best first; empty if nobody spoke
     threshold: float | None  # what the best score had to reach
     scores: np.ndarray = field(repr=False, compare=False)  # in the order of `Voices.names`
+    voices: int = 1  # how many the clip seems to hold
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Voices:
     band: Band
     false_accept: float
     fitted: dict[Band, tuple[Models, Strangers]] = field(repr=False)
+    model: Embedder | None = None  # the pretrained network whose vectors the speech has
 
     @property
     def names(self) -> list[str]:
@@ -75,17 +79,23 @@ class Voices:
     ) -> list[Answer]:
         """An answer for each clip, from the band that it shares with the enrolment."""
         false_accept = _checked(self.false_accept if false_accept is None else false_accept)
+        if self.model and not all(clip.vectors.size for clip in clips if clip.frames):
+            raise InputError("these voices use a pretrained network; read each clip with model=voices.model")
         answers, names = [Answer(None, [], None, np.empty(0))] * len(clips), self.names
         bands = {i: clip.band.overlap(self.band) for i, clip in enumerate(clips) if clip.frames}
         for band in sorted(set(bands.values())):
             chosen = [i for i in bands if bands[i] == band]
             scores = self._score([clips[i].rows for i in chosen], band, workers)
+            if self.model:
+                scores += similarities(list(self.speech.values()), [clips[i] for i in chosen])
             strangers = self.fitted[band][1]
             for i, row in zip(chosen, scores.astype(np.float32), strict=True):
                 ranking = [(names[j], round(float(row[j]), 4)) for j in np.argsort(-row, kind="stable")[:top]]
                 threshold = round(strangers.threshold(false_accept, clips[i].frames), 4)
                 name, best = ranking[0]
-                answers[i] = Answer(name if best >= threshold else None, ranking, threshold, row)
+                answers[i] = Answer(
+                    name if best >= threshold else None, ranking, threshold, row, clips[i].voices
+                )
         return answers
 
     def fit(self, band: Band, workers: Workers = LOCAL) -> Models:
@@ -108,10 +118,13 @@ class Voices:
             "band": self.band,
             "false_accept": self.false_accept,
             "fitted": [(band, astuple(strangers)) for band, (_, strangers) in self.fitted.items()],
+            "model": self.model and asdict(self.model),
         }
         arrays = {
             "rows": np.concatenate([speech.rows for speech in recordings]),
             "recordings": np.array([(len(speech.rows), *speech.band, speech.copy) for speech in recordings]),
+            "vectors": np.concatenate([speech.vectors for speech in recordings]),
+            "pieces": np.array([len(speech.vectors) for speech in recordings]),
         }
         for i, (models, _) in enumerate(self.fitted.values()):
             arrays |= {f"{name}{i}": getattr(models.classes, name) for name in _CLASSES}
@@ -119,13 +132,22 @@ class Voices:
         _ARCHIVE.save(path, settings, arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Voices":
+    def load(cls, path: str | Path, model: str | Path | None = None) -> "Voices":
+        """`model` says where the file's pretrained network is now, if it has moved."""
         with _ARCHIVE.open(path) as (settings, arrays):
             band, table, rows = Band(*settings["band"]), arrays["recordings"], arrays["rows"]
             if band not in BANDS or settings["features"] != _FEATURES:
                 raise ValueError("its feature settings are not this release's")
+            used = settings.get("model") and Embedder(**settings["model"])  # version 1 has none
+            vectors = np.split(arrays["vectors"], arrays["pieces"].cumsum()[:-1]) if used else None
             parts = zip(np.split(rows, table[:-1, 0].cumsum()), table.tolist(), strict=True)
             recordings = (Speech(part, Band(low, high), bool(copy)) for part, (_, low, high, copy) in parts)
+            if vectors:
+                pairs = zip(list(recordings), vectors, strict=True)
+                recordings = (replace(speech, vectors=own) for speech, own in pairs)
+                similarities(
+                    [[Speech(rows, vectors=own)] for own in vectors], []
+                )  # fails if a shape is wrong
             speech = {name: list(islice(recordings, n)) for name, n in dict(settings["speakers"]).items()}
             fitted = {}
             for i, (edges, strangers) in enumerate(settings["fitted"]):
@@ -140,18 +162,22 @@ class Voices:
                 dict(zip(map(nfc, speech), speech.values(), strict=True)),
                 float(settings["false_accept"]),
             )
-        # A file may hold one person under two spellings of their name.
-        return (
-            cls(named, band, false_accept, fitted)
-            if len(named) == len(speech)
-            else enroll(speech, false_accept)
-        )
+        network = used.find_again(Path(path), model) if used else None
+        if len(named) < len(speech):  # one person, under two spellings of their name
+            return enroll(speech, false_accept, model=network)
+        return cls(named, band, false_accept, fitted, network)
 
 
 def enroll(
-    speakers: Mapping[str, Sequence[Speech]], false_accept: float = FALSE_ACCEPT, workers: Workers = LOCAL
+    speakers: Mapping[str, Sequence[Speech]],
+    false_accept: float = FALSE_ACCEPT,
+    workers: Workers = LOCAL,
+    model: Embedder | None = None,
 ) -> Voices:
-    """Learn each named speaker's voice, and a threshold that about `false_accept` of strangers pass."""
+    """Learn each named speaker's voice, and a threshold that about `false_accept` of strangers pass.
+
+    Speech that was read with a pretrained `model` needs it here too.
+    """
     _checked(false_accept)
     merged: dict[str, list[Speech]] = {}
     for name, recordings in speakers.items():
@@ -160,13 +186,15 @@ def enroll(
     if not speech:
         raise InputError("nobody to enrol; give at least one speaker's recordings")
     for name, own in speech.items():
+        if any(bool(each.vectors.size) != bool(model) for each in own):
+            raise InputError(f"{name}: was read with another `model` than this; give both calls the same")
         if (seconds := sum(s.seconds for s in own)) < LEAST_SECONDS:
             raise InputError(
                 f"{name}: has {seconds:.1f} s of speech; give {LEAST_SECONDS} s at least, best 15"
             )
     widest = {name: _widest_band(own) for name, own in speech.items()}
     band = next(b for b in BANDS if np.mean([own.holds(b) for own in widest.values()]) >= MOST_SPEAKERS)
-    voices = Voices(speech, band, false_accept, {})
+    voices = Voices(speech, band, false_accept, {}, model)
     for each in sorted({band, *(band.overlap(own) for own in widest.values())}, key=BANDS.index):
         voices.fit(each, workers)
         if len(set(widest.values())) > 1 and each != WIDE:
@@ -180,8 +208,14 @@ def condense(recordings: Sequence[Speech]) -> list[Speech]:
     """Those that hold speech, each once, and evenly thinned if they come to more than MOST_ROWS."""
     distinct = {speech.rows.tobytes(): speech for speech in recordings if speech.frames}.values()
     total = sum(len(speech.rows) for speech in distinct)
+    share = MOST_ROWS / max(total, MOST_ROWS)
     return [
-        replace(speech, rows=thin(speech.rows, len(speech.rows) * MOST_ROWS // total)) for speech in distinct
+        replace(
+            speech,
+            rows=thin(speech.rows, len(speech.rows) * MOST_ROWS // total),
+            vectors=thin(speech.vectors, int(len(speech.vectors) * share), 1),
+        )
+        for speech in distinct
     ]
 
 

@@ -54,8 +54,12 @@ def _fitting(cue: Sequence[Word]) -> int:
     return next(clauses, places[0] if places else len(cue) - 1)
 
 
+def _labelled(cue: Sequence[Word]) -> list[Word]:
+    return [Word(f"{cue[0].speaker}:"), *cue] if cue[0].speaker else list(cue)
+
+
 def cues(words: Sequence[Word], limits: CueLimits) -> Iterator[list[Word]]:
-    """Join words until a sentence ends, the speaker pauses, or the cue is full."""
+    """Join words until a sentence ends, the speaker pauses or changes, or the cue is full."""
     cue: list[Word] = []
     for word in words:
         paused = (
@@ -63,12 +67,13 @@ def cues(words: Sequence[Word], limits: CueLimits) -> Iterator[list[Word]]:
             and word.span[0] - cue[-1].span[1] > _PAUSE_SECONDS
             and not _SHORT_FORM.fullmatch(cue[-1].text)
         )
-        if cue and (paused or _ends_sentence(cue[-1], word)):
+        if cue and (paused or word.speaker != cue[-1].speaker or _ends_sentence(cue[-1], word)):
             yield cue
             cue = []
         cue.append(word)
         while len(cue) > 1 and (
-            word.span[1] - cue[0].span[0] > limits.cue_seconds or len(_lines(cue, limits.line_width)) > 2
+            word.span[1] - cue[0].span[0] > limits.cue_seconds
+            or len(_lines(_labelled(cue), limits.line_width)) > 2
         ):
             yield cue[: (kept := _fitting(cue))]
             cue = cue[kept:]
@@ -81,21 +86,25 @@ def _clock(seconds: float, point: str) -> str:
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
-def _blocks(words: Sequence[Word], limits: CueLimits, point: str) -> Iterator[tuple[str, str]]:
-    for cue in cues(words, limits):
-        start, end = cue[0].span[0], min(cue[-1].span[1], cue[0].span[0] + limits.cue_seconds)
-        times = f"{_clock(start, point)} --> {_clock(max(end, start + _LEAST_SECONDS), point)}"
-        yield times, "\n".join(_lines(cue, limits.line_width))
+def _times(cue: Sequence[Word], limits: CueLimits, point: str) -> str:
+    start, end = cue[0].span[0], min(cue[-1].span[1], cue[0].span[0] + limits.cue_seconds)
+    return f"{_clock(start, point)} --> {_clock(max(end, start + _LEAST_SECONDS), point)}"
 
 
 USUAL = CueLimits()
 
 
 def srt(words: Sequence[Word], limits: CueLimits = USUAL) -> str:
-    blocks = enumerate(_blocks(words, limits, ","), 1)
-    return "".join(f"{i}\n{times}\n{text}\n\n" for i, (times, text) in blocks)
+    return "".join(
+        "\n".join([str(i), _times(cue, limits, ","), *_lines(_labelled(cue), limits.line_width), "\n"])
+        for i, cue in enumerate(cues(words, limits), 1)
+    )
 
 
 def vtt(words: Sequence[Word], limits: CueLimits = USUAL) -> str:
-    blocks = _blocks(words, limits, ".")
-    return "WEBVTT\n\n" + "".join(f"{times}\n{html.escape(text, quote=False)}\n\n" for times, text in blocks)
+    def block(cue: Sequence[Word]) -> str:
+        voice = f"<v {html.escape(cue[0].speaker, quote=False)}>" if cue[0].speaker else ""
+        text = html.escape("\n".join(_lines(cue, limits.line_width)), quote=False)
+        return f"{_times(cue, limits, '.')}\n{voice}{text}\n\n"
+
+    return "WEBVTT\n\n" + "".join(map(block, cues(words, limits)))

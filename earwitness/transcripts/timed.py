@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from earwitness.errors import InputError
 
@@ -76,6 +77,12 @@ class Transcript:
     @property
     def text(self) -> str:
         return text_of(self.words)
+
+    @property
+    def turns(self) -> list[Segment]:
+        """The words again, cut wherever the speaker changes."""
+        runs = (tuple(run) for _, run in groupby(self.words, lambda word: word.speaker))
+        return [Segment(run[0].start, run[-1].end, run) for run in runs]
 
     @property
     def seconds(self) -> float:

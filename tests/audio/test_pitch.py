@@ -7,7 +7,7 @@ TIMES = np.arange(pitch.RATE) / pitch.RATE
 
 
 def track(samples):
-    indices, voicing = pitch.track(pitch.thin_frames(samples.astype(np.float32), 97, 512))
+    indices, voicing = pitch.track(abs(pitch.spectra(pitch.thin_frames(samples, 97, 512))))
     return pitch.PITCHES[indices], voicing
 
 

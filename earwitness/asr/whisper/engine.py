@@ -1,7 +1,6 @@
 """Running a converted model: samples in, and the probabilities of the next token out."""
 
 import json
-import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,11 +12,11 @@ from earwitness.asr.pieces import LONGEST, RATE
 from earwitness.asr.whisper.conversion import converted
 from earwitness.audio.features import split_frames, triangles
 from earwitness.errors import InputError, import_extra
+from earwitness.inference import CPU, CUDA, runtime, session
 
 HOP = 320  # samples in one of the encoder's frames
 FRAMES = LONGEST // HOP
 _SIZE = 400  # samples in a frame of the spectrogram
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _NEVER = np.float32(-1e9)
 
 Memory = dict[str, Any]  # what the encoder made of a window
@@ -44,11 +43,8 @@ def log_mels(samples: np.ndarray, bands: int) -> np.ndarray:
 
 class Engine:
     def __init__(self, name: str, exact: bool, threads: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports its use to its makers
-        self._runtime = import_extra("onnxruntime", "asr")
-        self._runtime.disable_telemetry_events()
-        self._runtime.set_default_logger_severity(4)
-        self._gpu = _CUDA in self._runtime.get_available_providers() and self._has_gpu()
+        self._runtime = runtime("asr")
+        self._gpu = CUDA in self._runtime.get_available_providers() and self._has_gpu()
         folder = converted(name, exact or self._gpu)
         try:
             self.settings = json.loads((folder / "settings.json").read_bytes())
@@ -79,12 +75,8 @@ class Engine:
 
     def _session(self, path: Path, threads: int = 1, wide: bool = False) -> Any:
         """With `wide`, int8 products take a slower way that cannot overflow."""
-        options = self._runtime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
-        options.enable_mem_pattern = False  # it would keep a second set of buffers
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # windows share the cores
-        options.add_session_config_entry("session.x64quantprecision", str(int(wide)))
-        return self._runtime.InferenceSession(str(path), options, [_CUDA, _CPU] if self._gpu else [_CPU])
+        providers = (CUDA, CPU) if self._gpu else (CPU,)
+        return session(self._runtime, path, threads, providers, x64quantprecision=str(int(wide)))
 
     def token(self, name: str) -> int:
         return self.tokenizer.token_to_id(f"<|{name}|>")

@@ -10,7 +10,7 @@ from earwitness.asr.whisper.coverage import find_gaps, merge
 from earwitness.asr.whisper.drafting import Draft, write
 from earwitness.asr.whisper.engine import FRAMES, Engine, Memory
 from earwitness.asr.whisper.windows import SECOND, Window
-from earwitness.audio.detection import runs
+from earwitness.audio.masks import runs
 from earwitness.errors import InputError
 from earwitness.transcripts.timed import Segment, Transcript, Word
 

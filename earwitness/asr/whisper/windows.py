@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earwitness.asr.pieces import RATE, pieces, quietest
+from earwitness.asr.pieces import RATE, Piece, pieces, quietest
 from earwitness.asr.whisper.engine import FRAMES, HOP
-from earwitness.audio.detection import find_speech, runs
+from earwitness.audio.masks import runs
 
 SECOND = RATE // HOP  # frames
 _MARGIN = SECOND // 2  # kept on each side of speech
@@ -57,10 +57,11 @@ class Window:
         return quietest(self.samples, start * HOP, stop * HOP) // HOP
 
 
-def _spoken(samples: np.ndarray, offset: int) -> Window:
+def _spoken(piece: Piece) -> Window:
+    samples, offset = piece.samples[piece.own], piece.offset + piece.own.start
     frames = np.pad(samples, (0, -len(samples) % HOP)).reshape(-1, HOP)
     speech, near = np.zeros((2, len(frames)), bool)
-    for start, end in np.rint(np.array(find_speech(samples, RATE)) * SECOND).astype(int):
+    for start, end in np.rint(np.array(piece.speech()) * SECOND).astype(int):
         speech[start:end] = near[max(start - _MARGIN, 0) : end + _MARGIN] = True
     powers = frames.var(axis=1)
     for pause in runs(~near) if speech.any() else ():  # loud noise may hide words that Whisper can still hear
@@ -68,11 +69,11 @@ def _spoken(samples: np.ndarray, offset: int) -> Window:
     return Window(frames, offset // HOP + np.arange(len(frames)), speech)[near]
 
 
-def windows(blocks: Iterable[np.ndarray]) -> Iterator[Window]:
+def windows(blocks: Iterable[np.ndarray], name: str = "") -> Iterator[Window]:
     """At least one window, of a stream of samples at RATE. The last may be empty."""
     held = None
-    for piece in pieces(blocks):
-        new = _spoken(piece.samples[piece.own], piece.offset + piece.own.start)
+    for piece in pieces(blocks, name):
+        new = _spoken(piece)
         held = held + new if held else new
         while len(held) > FRAMES:
             cut = held.pause(_EARLIEST, min(FRAMES, len(held) - 2 * SECOND))  # a scrap is easily misheard

@@ -1,6 +1,7 @@
-"""`enroll` and `identify` against Resemblyzer, and the two studies.
+"""`enroll` and `identify` against Resemblyzer, `diarize` against senko, and the two studies.
 
-RESEMBLYZER_PYTHON names the Python of an environment that has Resemblyzer.
+RESEMBLYZER_PYTHON names the Python of an environment that has Resemblyzer, and SENKO_PYTHON of one that has
+senko. VOICE_MODEL names a speaker network for `diarize`.
 """
 
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import soundfile
 
+from benchmarks.diarisation_accuracy import readers_in_turn
 from benchmarks.harness import SHARED, Row, Timing, scratch, time_command, time_function
 from benchmarks.inputs import course_corpus
 from benchmarks.speaker_accuracy import an4, recordings
@@ -62,10 +64,24 @@ def voices(size: str, folder: Path) -> Iterator[Row]:
         yield Row("`Voices.identify`", described, time_function(lambda: fitted.identify(speech), 3))
 
 
+def diarising(size: str, folder: Path) -> Iterator[Row]:
+    minutes = {"small": 1, "usual": 20, "large": 180}[size]
+    readers_in_turn(audio := folder / "talk.wav", minutes, 2 if size == "small" else 10)
+    described, command = f"{minutes} min of readers in turn", ["-m", "earwitness", "diarize", audio]
+    yield Row("`diarize`", described, time_command(command, 2))
+    if model := os.environ.get("VOICE_MODEL"):
+        python = os.environ.get("SENKO_PYTHON") if size != "large" else None
+        peer = time_command(["benchmarks/peers/senko_turns.py", audio], 1, python) if python else None
+        ours = time_command([*command, "--model", model], 2)
+        yield Row("`diarize --model`", described, ours, "senko", peer)
+
+
 def rows(size: str) -> Iterator[Row]:
     with scratch() as name:
         folder = Path(name)
         yield from voices(size, folder)
+        if SHARED.is_dir():
+            yield from diarising(size, folder)
         if size == "usual":
             corpus = course_corpus(folder / "course")
             for command in ("experiments", "pca"):

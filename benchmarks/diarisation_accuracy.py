@@ -20,10 +20,11 @@ from earwitness.workers import LOCAL
 
 CALLS = sorted(SHARED.glob("conversations/calls/*.flac"))
 MEETINGS = sorted(SHARED.glob("conversations/meetings/*.flac"))
+# Settings were chosen on these.
 DEVELOPMENT = {
     *CALLS[6:],
     *SHARED.glob("conversations/meetings/trn0[0-7].flac"),
-}  # settings were chosen on these
+}
 GROUPS = {
     "calls": CALLS,
     "ES2004a_948": MEETINGS[:1],

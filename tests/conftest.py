@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from earwitness import __main__ as entry
@@ -21,6 +22,25 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def intrusions():
+    """Synthetic sounds that are not speech, at 16 kHz and of unit power."""
+    time, rng = np.arange(32000) / 16000, np.random.default_rng(0)
+
+    def partials(hertz, count):
+        return sum(np.sin(2 * np.pi * k * hertz * time) / k for k in range(1, count + 1))
+
+    notes = [(partials(hertz, 9) * np.exp(-4 * time))[:6400] for hertz in (196, 247, 220, 294, 165)]
+    sounds = {
+        "ringing": partials(440, 1) + partials(480, 1),
+        "beep": partials(1000, 1)[:8000],
+        "hum": partials(60, 12),
+        "knock": (rng.normal(size=len(time)) * np.exp(-60 * time))[:4000],
+        "tune": np.concatenate(notes),
+    }
+    return {name: sound / sound.std() for name, sound in sounds.items()}
 
 
 @pytest.fixture

@@ -22,7 +22,9 @@ WER = "samples/wer/reference.txt samples/wer/whisper-tiny.txt"
 OUTPUTS = {
     ("wer", "--html"): (WER, "out.html"),
     ("enroll", "--output"): ("corpus", "out.npz"),
-    ("identify", "--plot"): ("voices.npz corpus", "out.svg"),
+    ("identify", "--plot"): ("voices.npz data/S-1 data/S-4", "out.svg"),
+    ("diarize", "--output"): ("corpus/S-1/0.flac", "out.rttm"),
+    ("diarize", "--plot"): ("corpus/S-1/0.flac", "out.png"),
     ("experiments", "--output"): ("--source corpus --splits 1", "out.txt"),
     ("experiments", "--plot"): ("--source corpus --splits 1", "out.png"),
     ("pca", "--output"): ("--source corpus --splits 1 --dimensions 2", "out.txt"),
@@ -39,13 +41,14 @@ OUTPUTS = {
 }
 FOLDERS = {("augment", "--output"): "corpus", ("harvest", "--output"): "samples/asr/word.flac words.txt"}
 INPUTS = set("--source --load --lm --reference --spellings --utt2spk --ctm --rooms --tune --adapt".split())
-INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon"}
+INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon", "--voices", "--rttm"}
 
 
 @pytest.fixture
 def call(run, root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("samples").symlink_to(root / "samples")
+    Path("data").symlink_to(root / "data")
     for name in ("S-1", "S-2", "S-3"):
         shutil.copytree(root / "data" / name, f"corpus/{name}")
     Path("words.txt").write_text("information")
@@ -75,7 +78,7 @@ def test_every_flag_that_names_a_path_is_a_known_input_or_output(run, monkeypatc
 def test_no_run_loses_bytes_unless_forced(call, name, flag):
     rest, fitting = OUTPUTS[name, flag]
     if name == "identify":
-        call("enroll", "corpus -o voices.npz")
+        call("enroll", "corpus/S-1/0.flac corpus/S-1/1.flac corpus/S-2 -o voices.npz")
     if name == "rescore":
         call("lm train", "samples/text/trains.txt -o model.arpa")
         call("transcribe", "samples/asr/word.flac --lm model.arpa --nbest 2 -o lists.json")

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 SCRIPTS = {"a3_gmm", "a3_gmm_structured", "a3_levenshtein", "model", "train"}
 MODELS = {"speakers", "deception", "isolated", "asr"}
 LAYERS = [
-    {"errors", "files", "outputs", "archive", "workers", "jit", "simd"},
+    {"errors", "files", "outputs", "archive", "workers", "jit", "simd", "inference"},
     {"audio", "corpus", "transcripts", "text"},
     {"gmm", "language", "scoring", "statistics"},
     MODELS,

@@ -86,7 +86,12 @@ def cleaned(samples: np.ndarray, count: int, length: int) -> tuple[np.ndarray, S
     sounds = classify(samples, count, length)
     vowels = np.flatnonzero(lasting(sounds.voice, _SYLLABLE_FRAMES)) * (pitch.RATE // 100)
     clean = without_hum(samples, *(vowels[[0, -1]] if len(vowels) else (0, 0)))
-    return clean, sounds if clean is samples else classify(clean, count, length)
+    if clean is samples:
+        return samples, sounds
+    again = classify(clean, count, length)
+    ends = sounds.tonal.copy()  # where the filter has too little on one side to cancel a loud hum
+    ends[_WORD_FRAMES:-_WORD_FRAMES] = False
+    return clean, again._replace(voice=again.voice & ~ends, tonal=again.tonal | ends)
 
 
 def _measure(frames: np.ndarray) -> np.ndarray:

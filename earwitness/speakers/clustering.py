@@ -11,11 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 LEAST_SECONDS = 1.5  # of speech; less than this is given to the nearest voice
-_DOUBT_SECONDS = 0.3  # over a group's seconds, this is added to the ratio that sets it apart
+_DOUBT_SECONDS = 1.5  # a group with this much speech must be set apart by twice the margin
 _SEPARATION = 4  # standard deviations between two voices. Cutting one cloud in half gives 2.7.
 _FIRST_GROUPS, _WINDOWS_A_GROUP, _MOST_GROUPS = 40, 50, 160
 _REASSIGNED_UNDER = 14  # groups; with more, the nearest centre is mostly an accident
 _LEAST_STEPS = 30  # pairs of neighbours that show how much one voice varies
+_REPEAT = 0.2  # of the usual squared distance between neighbours
+_BLOCK = 512  # windows compared with all others at a time
 _REACH = 3  # windows on each side that may share frames with one
 
 
@@ -36,7 +38,7 @@ class _Windows:
     def __init__(self, vectors: np.ndarray, spans: np.ndarray, seconds: np.ndarray) -> None:
         lengths, count = spans[:, 1] - spans[:, 0], len(spans)
         self.seconds, self.weights = seconds, seconds * lengths / lengths.max()  # a short window is noisier
-        self.vectors = vectors - np.average(vectors, axis=0, weights=self.weights)
+        self.vectors = vectors
         self.squares = (self.vectors**2).sum(axis=1)
         # Windows that share frames are alike for that reason alone. For each offset: index, weight, distance.
         self.overlaps, sums, totals = [], 0 * self.vectors, np.zeros(count)
@@ -101,7 +103,7 @@ class _Windows:
         seconds = np.bincount(groups.labels, self.seconds)
         least = np.minimum.outer(seconds, seconds)
         doubt = _DOUBT_SECONDS * max(1, np.sqrt(seconds.sum() / 30))  # a long talk has more odd moments
-        far = across > (ratio + doubt / least) * (within + within[:, None]) / 2
+        far = across > (ratio + (ratio - 1) * doubt / least) * (within + within[:, None]) / 2
 
         distances = np.where(known, sums / (weights + 1e-12), usual)
         margins = distances - distances[each, groups.labels][:, None]
@@ -109,6 +111,21 @@ class _Windows:
         scatter = members @ margins**2 - sizes[:, None] * means**2
         spread = np.sqrt((scatter + scatter.T).clip(0) / (sizes + sizes[:, None]))
         return far & (means + means.T > _SEPARATION * spread) & (least >= LEAST_SECONDS)
+
+
+def _are_new(vectors: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Mask of the windows that do not repeat an earlier one. A jingle or a replay would pass for a voice."""
+    earlier = np.searchsorted(spans[:, 1], spans[:, 0], "right")  # how many end before each starts
+    if not earlier.any():
+        return np.ones(len(spans), bool)
+    usual = np.median(((vectors - vectors[earlier - 1]) ** 2).sum(axis=1)[earlier > 0])
+    nearest = []
+    for start in range(0, len(spans), _BLOCK):
+        block, before = vectors[start : start + _BLOCK], earlier[start : start + _BLOCK, None]
+        closeness = _closeness(block, vectors[: before.max() + 1])
+        closeness[np.arange(closeness.shape[1]) >= before] = -np.inf
+        nearest.append((block**2).sum(axis=1) - closeness.max(axis=1))
+    return np.concatenate(nearest) > _REPEAT * usual
 
 
 def cluster(
@@ -119,7 +136,9 @@ def cluster(
     `spans` are the windows' frames, and `seconds` their shares of the speech. Two voices' windows are `ratio`
     times as far apart as one voice's, in squared distance. Given a `count`, there are that many voices.
     """
-    windows = _Windows(vectors.astype(float), spans, seconds)
+    vectors = vectors - vectors.mean(axis=0)
+    new = _are_new(vectors.astype(np.float32), spans) | bool(count)
+    windows = _Windows(vectors[new].astype(float), spans[new], seconds[new])
     groups = windows.first_groups(least := count or 1)
     while len(groups.sizes) > least:
         closeness = _closeness(groups.centres, groups.centres)
@@ -134,4 +153,7 @@ def cluster(
         groups = windows.grouped(np.where(groups.labels == first, second, groups.labels))
         if len(groups.sizes) < max(_REASSIGNED_UNDER, 2 * least):
             groups = windows.reassigned(groups, least)
-    return groups.labels, _closeness(windows.vectors, groups.centres)
+    closeness = _closeness(vectors, groups.centres)
+    labels = closeness.argmax(axis=1)
+    labels[new] = groups.labels
+    return labels, closeness

@@ -20,8 +20,9 @@ from earwitness.transcripts.rttm import Turn
 
 MOST_SPEAKERS = 100  # that may be asked for
 # How much farther apart two voices' windows are than one voice's; set on the development conversations.
-_NETWORK_RATIO, _CEPSTRAL_RATIO = 1.2, 1.38
+_NETWORK_RATIO, _CEPSTRAL_RATIO = 1.2, 1.3
 _SYLLABLE_FRAMES = 12
+_OVER_FLOOR = 3  # in the rows' steps of 0.4 dB
 _PAUSE_FRAMES = 70  # a longer pause ends a turn
 _TWO_VOICES_SECONDS = 3.5  # of speech; less cannot show two
 _OWN_SHARE = 0.15  # of a group's windows, that show a second enrolled speaker in it
@@ -29,9 +30,15 @@ _OWN_SHARE = 0.15  # of a group's windows, that show a second enrolled speaker i
 
 def _cepstral_vectors(talk: Talk, weights: np.ndarray) -> np.ndarray:
     """Each window's mean cepstrum, in units of how syllables differ. What is said then counts for little."""
+    # Every window is given the same background, or a tone that comes and goes would be a second voice.
+    some = talk.windows[:: 1 + len(talk.windows) // 500].tolist()
+    floors = [np.sort(talk.rows[start:stop], axis=0)[(stop - start) // 20] for start, stop in some]
+    rows = np.maximum(
+        talk.rows, (np.quantile(floors, 0.8, axis=0) + _OVER_FLOOR).clip(max=255).astype(np.uint8)
+    )
     means, syllables, count = [], np.zeros(()), 0
     for start, stop in talk.windows.tolist():
-        frames, own = cepstra(talk.rows[start:stop], talk.band)[:, 1:], weights[start:stop]
+        frames, own = cepstra(rows[start:stop], talk.band)[:, 1:], weights[start:stop]
         means.append(own @ frames / own.sum())
         rest = (frames - means[-1]) * own[:, None]
         sums = np.add.reduceat(rest, np.arange(0, len(rest), _SYLLABLE_FRAMES)) / _SYLLABLE_FRAMES

@@ -27,7 +27,7 @@ EDGES = np.geomspace(700 + 40, 700 + 7800, FILTERS + 2) - 700  # Hz: 40 to 7,800
 PITCH, VOICING, SPOKEN = range(FILTERS, FILTERS + 3)  # SPOKEN is 0 in a row that is only beside speech
 STEP, ZERO = 0.4 * DECIBEL, 165  # a level's unit, and the level of the recording's mean speech power
 
-_STRETCH_SECONDS = 300  # analysed together; only their rows are kept
+_STRETCH_SECONDS = 120  # analysed together; only their rows are kept
 VECTOR_FRAMES = 400  # the most that one of a network's vectors is of
 _BREATH = 15  # frames
 _USUAL_LEVEL = 0.05  # of full scale
@@ -94,7 +94,7 @@ _BANK = _bank()
 
 @dataclass(frozen=True)
 class Stretch:
-    """Up to five minutes of a recording, measured in frames of 10 ms."""
+    """Up to two minutes of a recording, measured in frames of 10 ms."""
 
     samples: np.ndarray  # at RATE, with the recording's peak at 1
     first: int  # its first frame's place in the recording
@@ -207,6 +207,6 @@ def _band(spectrum: np.ndarray, rate: int) -> Band:
         return WIDE
     if levels[1:3].max() < levels[6:12].mean() - 28:  # under 200 Hz, against 300 to 700 Hz
         return TELEPHONE
-    # From one filter to the next, a voice's level falls by under 8 dB, and a low-pass filter's by more.
+    # From one filter to the next, a voice's level seldom falls by 8 dB, and then it does not go on falling.
     falls = -np.diff(levels[LOW_PASSED.high : EIGHT_KHZ.high])
-    return LOW_PASSED if falls[0] > 8 else NARROW if falls[1] > 9 else EIGHT_KHZ
+    return LOW_PASSED if falls[0] > 8 and falls[1] > 12 else NARROW if falls[1] > 10 else EIGHT_KHZ

@@ -123,9 +123,10 @@ class Voices:
         arrays = {
             "rows": np.concatenate([speech.rows for speech in recordings]),
             "recordings": np.array([(len(speech.rows), *speech.band, speech.copy) for speech in recordings]),
-            "vectors": np.concatenate([speech.vectors for speech in recordings]),
-            "pieces": np.array([len(speech.vectors) for speech in recordings]),
         }
+        if self.model:
+            arrays["vectors"] = np.concatenate([speech.vectors for speech in recordings])
+            arrays["pieces"] = np.array([len(speech.vectors) for speech in recordings])
         for i, (models, _) in enumerate(self.fitted.values()):
             arrays |= {f"{name}{i}": getattr(models.classes, name) for name in _CLASSES}
             arrays |= {f"{name}{i}": getattr(models, name) for name in _MODELS}

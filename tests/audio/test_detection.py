@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import python_speech_features
-from scipy.signal import butter, lfilter
+from scipy.signal import ShortTimeFFT, butter, lfilter
 
+from earwitness.audio import masks
 from earwitness.audio.deltas import deltas, with_deltas
 from earwitness.audio.detection import SILENCE, endpoints, find_speech, frame_levels, speech_frames
 from earwitness.audio.features import mfcc
+from earwitness.audio.hum import without_hum
 from earwitness.audio.reading import read_audio, resample
 
 RATE = 8000
@@ -144,6 +146,38 @@ def test_steady_sounds_have_no_times():
         "a clock": hiss * np.where(time % 0.25 < 0.01, 1, 1e-3),
     }
     assert [name for name, samples in sounds.items() if find_speech(samples, RATE)] == []
+
+
+@pytest.mark.parametrize("gain", [0.3, 30])
+def test_tones_tunes_and_blows_have_no_times_alone_or_beside_a_word(word, intrusions, gain):
+    for name, sound in intrusions.items():
+        assert find_speech(np.pad(sound, 16000), 16000) == [], name
+        samples = planted(word, [0, 0, 1])
+        samples[4 * 16000 :][: len(sound)] += gain * word.std() * sound
+        assert are_the_words(find_speech(samples, 16000), [2]), name
+
+
+def test_a_whisper_is_speech(word):
+    """Its spectrum, with the phases and so the harmonics scrambled."""
+    stft = ShortTimeFFT.from_window("hann", 16000, 96, 72)
+    sizes = np.abs(stft.stft(word))
+    whisper = stft.istft(sizes * np.exp(7j * np.random.default_rng(0).random(sizes.shape)))
+    assert are_the_words(find_speech(planted(whisper, [0, 1]), 16000), [1])
+
+
+def test_hum_is_removed_and_speech_without_it_is_untouched(root):
+    speech = read_audio(root / "data/S-1/1.flac", 16000)[0]
+    hum = sum(np.sin(2 * np.pi * 50 * k / 16000 * np.arange(len(speech))) for k in (1, 2, 3)) * speech.std()
+    assert without_hum(speech, 0, 0) is speech
+    assert (without_hum(speech + hum, 0, 0) - speech)[4000:-4000].std() < hum.std() / 4
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (3, 0), (2, 6), (40, 1)])
+def test_running_sums_and_maxima_match_a_loop(before, after):
+    values = np.random.default_rng(0).random(30)
+    spans = [values[max(i - before, 0) : i + after + 1] for i in range(30)]
+    assert masks.highest(values, before, after).tolist() == [span.max() for span in spans]
+    assert masks.total(values, before, after) == pytest.approx([span.sum() for span in spans])
 
 
 def test_times_in_real_speech(shared):

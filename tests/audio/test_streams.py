@@ -72,6 +72,7 @@ def test_copies_do_not_depend_on_blocks(said, small_blocks, tmp_path):
 )
 def test_memory_does_not_hold_the_samples(said, small_blocks, tmp_path, job, monkeypatch):
     small_blocks()
+    monkeypatch.setattr(speech, "_STRETCH_SECONDS", 10)
     monkeypatch.setattr(features, "_PART", 256)
     monkeypatch.setattr(features, "LOCAL", Workers(1))
     peaks = []

@@ -95,7 +95,7 @@ def test_narrow_clips_are_compared_on_their_own_band(run, voices_file, clip, tmp
     )
     result = run("identify", voices_file, *paths, "--json")
     assert [answer["speaker"] for answer in json.loads(result.stdout)] == ["S-3", "S-3"]
-    assert "40-3748 Hz" in result.stderr and "298-3326 Hz" in result.stderr
+    assert "40-3975 Hz" in result.stderr and "298-3326 Hz" in result.stderr
 
 
 def test_two_speakers_one_at_8_khz_are_told_apart_at_16(run, identify, demo, tmp_path):
@@ -171,7 +171,7 @@ def test_damaged_and_newer_files_are_refused(refused, voices_file, clip, tmp_pat
             "identify", rewritten(voices_file, path, **{name: stored[name][1:]}), clip
         )
     for settings, cause in (
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 3}, "newer"),
         ({"features": {}}, "feature settings"),
         ({"speakers": {}}, "do not agree"),
     ):

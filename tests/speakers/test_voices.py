@@ -80,7 +80,7 @@ def test_memory_against_a_thousand_voices_does_not_grow_with_the_clips(voices):
 
 def test_a_recording_that_two_speakers_share_is_no_strangers_trial(voices, monkeypatch):
     speakers = [own[:2] for own in list(voices.speech.values())[:4]]
-    monkeypatch.setattr(training, "fit_strangers", lambda best, _: best)
+    monkeypatch.setattr(training, "fit_strangers", lambda best, *_: best)
     alone, shared = (training.train(group, WIDE)[1] for group in (speakers, [*speakers, speakers[0]]))
     assert len(shared) < len(alone)
 
@@ -91,7 +91,7 @@ def test_calibration_hides_a_stranger_and_their_copies_from_the_models(voices, m
     space = training._fit_space([own[0].rows for own in speakers], WIDE)
     monkeypatch.setattr(training, "_fit_space", lambda *_: space)
     monkeypatch.setattr(training, "COHORT", 8)
-    monkeypatch.setattr(training, "fit_strangers", lambda best, _: best)
+    monkeypatch.setattr(training, "fit_strangers", lambda best, *_: best)
     first, second = (
         training.train([[*speakers[0], replace(copy, copy=True)], *speakers[1:]], WIDE)[1]
         for copy in (speakers[0][0], voices.speech["S-8"][0])

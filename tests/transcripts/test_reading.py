@@ -16,6 +16,7 @@ from earwitness.transcripts.writing import FORMATS, render
 SAID = "hello there my old friend"
 TIMED = [(word, i / 2, i / 2 + 0.25) for i, word in enumerate(SAID.split())]
 OURS = Transcript((Segment(0.0, 3.0, tuple(Word(*word, "ann", 0.5) for word in TIMED)),))
+UNNAMED = Transcript((Segment(0.0, 3.0, tuple(Word(*word) for word in TIMED)),))
 WHISPER = [{"word": f" {text}", "start": start, "end": end, "probability": 0.5} for text, start, end in TIMED]
 PARTS = [
     {"id": 0, "start": 0, "end": 1, "text": " Hello there,"},
@@ -71,7 +72,12 @@ SERVICES = {
 }
 FILES = {
     **{f"{name}.json": json.dumps(whole) for name, whole in SERVICES.items()},
-    **{f"ours.{format}": "".join(render({"spk1-001": OURS}, format)) for format in FORMATS},
+    **{
+        f"ours.{format}": "".join(
+            render({"spk1-001": UNNAMED if format in ("text", "srt") else OURS}, format)
+        )
+        for format in FORMATS
+    },
     "indented.json": json.dumps(SERVICES["amazon"], indent=2),
     "plain.json": json.dumps({"text": SAID}),
     "a.srt": "1\n00:00:00,000 --> 00:00:01,000\n{\\an8}<i>hello</i>\nthere\n"

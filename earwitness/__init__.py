@@ -7,11 +7,13 @@ from importlib import import_module
 
 _HOMES = {
     "api": "enroll identify diarize transcribe mfcc find_speech lie_probability",
+    "asr.trained.recipe": "train_recogniser",
     "audio.reading": "read_audio",
     "errors": "InputError notes",
     "language.arpa": "read_arpa write_arpa",
     "language.lexicon": "make_lexicon",
     "language.modelling": "train_language_model measure_perplexity",
+    "pipelines.aligning": "align_text",
     "pipelines.augmenting": "augment_corpus",
     "pipelines.harvest_files": "harvest_recording",
     "scoring.alignment": "Counts",

@@ -17,6 +17,8 @@ COMMANDS = {
     "experiments": "study what speaker identification depends on",
     "pca": "identify speakers from fewer dimensions",
     "transcribe": "turn speech into text",
+    "am": "train a recogniser for any language",
+    "align": "give the time of each word of a known text",
     "lm": "train and measure n-gram language models",
     "rescore": "re-rank n-best lists with a language model",
     "knn": "recognise digits and speakers by nearest neighbour",

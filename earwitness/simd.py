@@ -72,18 +72,28 @@ def splat(_: Any, number: Any) -> Any:
     return _lanes(types.float32), emit
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """The sum over lanes, in an order that is the same on every processor."""
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """Over lanes, in an order that is the same on every processor."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = args[0]
+        value = args[0]
         for step in (8, 4, 2, 1):
             partner = _INTS([lane ^ step for lane in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partner))
-        return builder.extract_element(sums, ir.IntType(32)(0))
+            value = combine(builder, value, builder.shuffle_vector(value, value, partner))
+        return builder.extract_element(value, ir.IntType(32)(0))
 
-    return types.float32(_lanes), emit
+    @intrinsic
+    def apply(_: Any, value: Any) -> Any:
+        return types.float32(_lanes), emit
+
+    return apply
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+total, greatest = _reduction(lambda builder, a, b: builder.fadd(a, b)), _reduction(_larger)
 
 
 def _binary(instructions: Callable[[Any, Any, Any], Any]) -> Any:
@@ -105,7 +115,7 @@ _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
 # Both pass on a NaN in `b`.
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+maximum = _binary(_larger)
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 

@@ -30,6 +30,8 @@ OUTPUTS = {
     ("pca", "--output"): ("--source corpus --splits 1 --dimensions 2", "out.txt"),
     ("pca", "--plot"): ("--source corpus --splits 1 --dimensions 2", "out.pdf"),
     ("transcribe", "--output"): (f"samples/asr/word.flac {CTC}", "out.srt"),
+    ("am", "--output"): ("train corpus --gmm-only", "out.npz"),
+    ("align", "--output"): ("samples/asr/word.flac words.txt", "out.TextGrid"),
     ("lm train", "--output"): ("samples/text/trains.txt", "out.arpa"),
     ("lm spellings", "--output"): (WER, "out.txt"),
     ("rescore", "--output"): ("lists.json --lm model.arpa", "out.txt"),

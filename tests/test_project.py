@@ -20,7 +20,7 @@ MODELS = {"speakers", "deception", "isolated", "asr"}
 LAYERS = [
     {"errors", "files", "outputs", "archive", "workers", "jit", "simd", "inference"},
     {"audio", "corpus", "transcripts", "text"},
-    {"gmm", "language", "scoring", "statistics"},
+    {"gmm", "hmm", "language", "scoring", "statistics"},
     MODELS,
     {"pipelines"},
     {"reports"},

@@ -1,13 +1,12 @@
 """CTC beam search for the words W that maximise log P(X|W) + z log P(W) + |W| log q."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from earwitness.asr.tree import BLANK, INSIDE, OUTSIDE, SPACE, UNLISTED, Tree
-from earwitness.jit import kernel
+from earwitness.jit import borrowing, kernel
 from earwitness.language.lookup import Automaton, advance
 from earwitness.language.ngrams import END, START, UNKNOWN, UNKNOWN_LETTER
 
@@ -41,13 +40,6 @@ class Limits(NamedTuple):
     nbest: int  # results wanted
 
 
-def _borrowing(function: Callable[..., Any]) -> Any:
-    """A kernel that makes no arrays, and so need not count references to them. That halves the time."""
-    compiled = kernel(function)
-    compiled.targetoptions["_nrt"] = False
-    return compiled
-
-
 @kernel
 def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Limits) -> tuple[np.ndarray, np.ndarray]:
     """(T, symbols) -> best first, each frame's symbol and `closed` (n, T + 1, 2), and log P(X|W) (n,)."""
@@ -74,7 +66,7 @@ def search(log_probs: np.ndarray, tree: Tree, lm: Automaton, how: Limits) -> tup
     return paths, acoustic
 
 
-@_borrowing
+@borrowing
 def _extend(
     beam: np.ndarray, frame: np.ndarray, tree: Tree, lm: Automaton, how: Limits, fresh: np.ndarray
 ) -> int:
@@ -107,23 +99,23 @@ def _extend(
     return made
 
 
-@_borrowing
+@borrowing
 def _add_letter(h: Any, letter: int, tree: Tree, how: Limits) -> None:
     listed, h.node = h.node != UNLISTED, tree.children[h.node, letter]
-    h.name, h.letters = _hash(h.name, letter), h.letters + 1
+    h.name, h.letters = mixed_hash(h.name, letter), h.letters + 1
     if h.letters == 1:
         h.prior += how.log_q
     if h.node == UNLISTED:  # on leaving the tree, pay for the earlier letters too
         h.prior += how.z * _LN10 * UNKNOWN_LETTER * (h.letters if listed else 1)
 
 
-@_borrowing
+@borrowing
 def _end_token(h: Any, ending: int, tree: Tree, lm: Automaton, how: Limits) -> None:
     token = tree.tokens[ending]
     cost, h.state = advance(lm, h.state, token)
     if token == UNKNOWN and h.node != UNLISTED:
         cost += UNKNOWN_LETTER * h.letters
-    h.name = h.past = _hash(h.name if token == UNKNOWN else h.past, -2 - token)
+    h.name = h.past = mixed_hash(h.name if token == UNKNOWN else h.past, -2 - token)
     h.node = INSIDE
     if tree.closes[ending]:
         h.node, h.letters, h.closed = OUTSIDE, 0, token
@@ -139,8 +131,8 @@ def _merge(fresh: np.ndarray) -> int:
     """Sum the alignments of each hypothesis. Those left move to the front; returns their number."""
     groups, count = np.empty(len(fresh), np.int64), 0
     for i in range(len(fresh)):
-        groups[i] = _hash(fresh[i].name, fresh[i].symbol)
-    for i, group in enumerate(_numbered(groups)):
+        groups[i] = mixed_hash(fresh[i].name, fresh[i].symbol)
+    for i, group in enumerate(numbered(groups)):
         h, kept = fresh[i], fresh[group]
         if group == count:
             fresh[count], count = h, count + 1
@@ -157,8 +149,8 @@ def _prune(fresh: np.ndarray, how: Limits, beam: np.ndarray) -> int:
     """Fill `beam` with the best. Of those that differ only in a forgotten past, `nbest` are enough."""
     futures, costs = np.empty(len(fresh), np.int64), np.empty(len(fresh))
     for i, h in enumerate(fresh):
-        futures[i], costs[i] = _hash(_hash(_hash(0, h.state), h.node), h.symbol), -h.score
-    futures, taken, alive = _numbered(futures), np.zeros(len(fresh), np.int64), 0
+        futures[i], costs[i] = mixed_hash(mixed_hash(mixed_hash(0, h.state), h.node), h.symbol), -h.score
+    futures, taken, alive = numbered(futures), np.zeros(len(fresh), np.int64), 0
     for i in np.argsort(costs):
         if alive == how.width or (alive and fresh[i].score < beam[0].score - how.margin):
             break
@@ -169,13 +161,13 @@ def _prune(fresh: np.ndarray, how: Limits, beam: np.ndarray) -> int:
 
 
 @kernel
-def _hash(name: int, more: int) -> int:
+def mixed_hash(name: int, more: int) -> int:
     mixed = (name + 2 * more + 1) * _MIX
     return mixed ^ (mixed >> 29)
 
 
 @kernel
-def _numbered(hashes: np.ndarray) -> np.ndarray:
+def numbered(hashes: np.ndarray) -> np.ndarray:
     """Number equal hashes alike, in order of first appearance."""
     size = 4 << int(math.log2(len(hashes)))
     slots, groups, count = np.full(size, -1), np.empty(len(hashes), np.int64), 0

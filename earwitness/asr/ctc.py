@@ -54,6 +54,10 @@ class CtcModel:
         return whole
 
     def _log_probs(self, samples: np.ndarray) -> np.ndarray:
+        with one_core():
+            return self._run(samples)
+
+    def _run(self, samples: np.ndarray) -> np.ndarray:
         network = self.network
         inputs = self.extractor(samples, sampling_rate=RATE, return_tensors="pt")[network.main_input_name]
         probs = network(inputs.to(network.device, network.dtype)).logits[0].cpu().double().softmax(-1)

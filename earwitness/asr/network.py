@@ -55,15 +55,17 @@ def load_weights(loader: Any, name: str, dtype: Any) -> Any:
     return network.requires_grad_(False)
 
 
+def has_bfloat16() -> bool:
+    """Whether it is native on the GPU if there is one, and else on the processor."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def load_network(loader: Any, name: str, exact: bool) -> Any:
     """On a GPU if there is one, and in bfloat16 where that is native, unless `exact` asks for float32."""
     gpu = torch.cuda.is_available()
-    native = (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if gpu
-        else torch.cpu._is_avx512_bf16_supported()
-    )
-    dtype = torch.bfloat16 if native and not exact else torch.float32
+    dtype = torch.bfloat16 if has_bfloat16() and not exact else torch.float32
     network = load_weights(loader, name, dtype)
     if gpu:
         return network.cuda()

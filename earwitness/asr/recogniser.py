@@ -9,6 +9,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
+from earwitness.asr.alphabet import check_language
 from earwitness.asr.decoding import Search
 from earwitness.asr.pieces import RATE, Piece, pieces
 from earwitness.asr.whisper.conversion import cache_folder
@@ -33,8 +34,8 @@ _loading = threading.Lock()
 class Recogniser:
     """Settings only. Each process loads the models that they name once, when it first needs them."""
 
-    model: str = WHISPER  # a hub name or a folder
-    lm: NgramModel | Path | None = None  # for CTC models; a path travels to a cluster more cheaply
+    model: str = WHISPER  # a hub name, a folder, or a file from `am train`
+    lm: NgramModel | Path | None = None  # not for Whisper; a path travels to a cluster more cheaply
     search: Search = Search()  # noqa: RUF009
     spellings: Path | None = None  # the model's own ways to write the language model's words
     language: str | None = None  # for Whisper, which otherwise detects it
@@ -76,25 +77,41 @@ class Recogniser:
     def load(self, threads: int = 1) -> tuple[Any, Any]:
         """A CTC model and its decoder, or Whisper's listener and None. Bad settings are refused here."""
         with _loading:
-            return _prepare(self, (self.versions(), cache_folder(self.model)), threads)
+            return _prepare(
+                self, self.versions(), None if is_trained(self.model) else cache_folder(self.model), threads
+            )
 
     def versions(self) -> tuple[int, ...]:
         """When the files that the settings name last changed."""
-        files = self.lm, self.spellings, self.lexicon
+        files = self.lm, self.spellings, self.lexicon, Path(self.model) if is_trained(self.model) else None
         return tuple(path.stat().st_mtime_ns for path in files if isinstance(path, Path))
 
     def recognise(self, piece: Piece) -> Segment:
-        """A piece, by a CTC model."""
-        from earwitness.asr.network import one_core
-
+        """A piece, by a CTC or trained model."""
         model, decoder = self.load()
         if not piece.speech():
             return Segment(*piece.span)
-        with one_core():
-            return model.recognise(piece, decoder)
+        return model.recognise(piece, decoder)
+
+
+def is_trained(name: str) -> bool:
+    """Whether a model is a file from `am train`, rather than a pretrained network."""
+    return name.lower().endswith(".npz") or Path(name).is_file()
+
+
+def language_of(model: str, asked: str | None) -> str:
+    """The language of a text for a model that takes one: as asked, or a trained model's own, or English."""
+    if is_trained(model):
+        from earwitness.asr.trained.model import load_model
+
+        return asked or load_model(model).language
+    check_language(model, asked or "en")
+    return asked or "en"
 
 
 def _is_whisper(name: str) -> bool:
+    if is_trained(name):
+        return False
     if cache_folder(name).is_dir():  # known without waiting for transformers, or for the hub
         return True
     from earwitness.asr.network import model_type
@@ -103,7 +120,7 @@ def _is_whisper(name: str) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _prepare(settings: Recogniser, versions: object, threads: int) -> tuple[Any, Any]:
+def _prepare(settings: Recogniser, versions: object, folder: Path | None, threads: int) -> tuple[Any, Any]:
     name, lm = settings.model, settings.lm
     if _is_whisper(name):
         if lm is not None:
@@ -111,19 +128,25 @@ def _prepare(settings: Recogniser, versions: object, threads: int) -> tuple[Any,
                 f"{name}: Whisper cannot use a language model; give a CTC model such as {WAV2VEC2}"
             )
         return Listener(
-            _engine(name, settings.float32, threads, cache_folder(name)), settings.language, settings.prompt
+            _engine(name, settings.float32, threads, folder), settings.language, settings.prompt
         ), None
     if settings.language:
-        raise InputError(f"{name}: a CTC model hears the language it was trained on; leave out `language`")
+        raise InputError(f"{name}: this model hears the language it was trained on; leave out `language`")
     if settings.prompt:
-        raise InputError(f"{name}: a CTC model takes no `prompt`; give it names and terms through `lm`")
+        raise InputError(f"{name}: this model takes no `prompt`; give it names and terms through `lm`")
+    if is_trained(name):
+        from earwitness.asr.trained.recognising import load_trained
+
+        if settings.spellings:
+            raise InputError(f"{name}: a trained model takes no `spellings`; give it a `lexicon`")
+        return load_trained(name, lm, settings.search, settings.lexicon), None
     from earwitness.asr.ctc import load_ctc
 
     return load_ctc(name, settings.float32, lm, settings.search, settings.spellings, settings.lexicon)
 
 
 @lru_cache(maxsize=1)
-def _engine(name: str, exact: bool, threads: int, version: Path) -> Engine:
+def _engine(name: str, exact: bool, threads: int, version: Path | None) -> Engine:
     return Engine(name, exact, threads)
 
 

@@ -1,12 +1,11 @@
 """A language model's tokens as a tree of a recogniser's letters."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from earwitness.asr.spellings import Spellings
 from earwitness.errors import InputError
 from earwitness.language.ngrams import SPECIAL, UNKNOWN, NgramModel
 from earwitness.language.subwords import TAG, unmark
@@ -30,14 +29,14 @@ class _Way(NamedTuple):
     """One way to write a token."""
 
     token: int
-    letters: str
+    letters: Sequence[str]  # or phones
     share: float
     own: bool  # whether those are the token's own letters
     firsts: list[bool]  # whether it may be first in a word,
     lasts: list[bool]  # and last
 
 
-def _ways(model: NgramModel, spellings: Spellings) -> Iterator[_Way]:
+def _ways(model: NgramModel, spellings: Mapping[str, Mapping[Any, float]]) -> Iterator[_Way]:
     """Those of the likeliest tokens come first."""
     marking = model.settings.get("marking")
     ranking = np.argsort(-model.log_probs[1 : 1 + len(model.words)], kind="stable")
@@ -49,7 +48,9 @@ def _ways(model: NgramModel, spellings: Spellings) -> Iterator[_Way]:
             yield _Way(token, letters, share, letters == unit, firsts, lasts)
 
 
-def build_tree(model: NgramModel, alphabet: Sequence[str], spellings: Spellings) -> Tree:
+def build_tree(
+    model: NgramModel, alphabet: Sequence[str], spellings: Mapping[str, Mapping[Any, float]]
+) -> Tree:
     """Case is ignored. Tokens with letters that the alphabet lacks cannot be heard, and are left out."""
     symbols = {letter: i for i, letter in enumerate(alphabet)}
     edges: dict[tuple[int, int], int] = {}

@@ -53,6 +53,16 @@ def trim(blocks: Iterable[np.ndarray], start: int, stop: int) -> Iterator[np.nda
         start, stop = start - len(block), stop - len(block)
 
 
+def excerpts(blocks: Iterable[np.ndarray], spans: Iterable[tuple[int, int]]) -> Iterator[np.ndarray]:
+    """The samples of each (start, stop), in one pass and in the memory of a block. Starts must rise."""
+    blocks, held, offset = iter(blocks), np.empty(0, np.float32), 0
+    for start, stop in spans:
+        while offset + len(held) < stop and (block := next(blocks, None)) is not None:
+            past = min(start - offset, len(held))
+            held, offset = np.concatenate([held[past:], block]), offset + past
+        yield held[start - offset : stop - offset]
+
+
 def recut(blocks: Iterable[np.ndarray], hop: int, overlap: int) -> Iterator[np.ndarray]:
     """Runs of `hop + overlap` samples that start `hop` apart. The last is the first that reaches the end."""
     held, count = [np.empty(0, np.float32)], 0

@@ -1,7 +1,7 @@
 """MFCCs, one array function per stage. The default recipe is the course's."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -13,6 +13,7 @@ from earwitness.workers import LOCAL
 FULL_SCALE = 32768  # features are of samples on the 16-bit scale
 LEAST_POWER = float(np.finfo(np.float64).eps)  # stands in for zero under the logarithm
 _BLOCK = 256  # frames whose spectra fit the cache together
+_KALDI_RATE, _KALDI_SIZE = 16_000, 512  # Hz, and points in the FFT
 _PART = 32 * _BLOCK  # frames for one thread
 
 
@@ -112,6 +113,25 @@ def mfcc(samples: np.ndarray, rate: int, recipe: Recipe = COURSE) -> np.ndarray:
 
     parts = LOCAL.map(compute, range(0, count, _PART))
     return np.concatenate([block for part in parts for block in part], dtype=np.float32)
+
+
+@cache
+def _kaldi_bank(bands: int) -> np.ndarray:
+    """Kaldi's filters: triangles on the mel scale, from 20 Hz up."""
+    mels = np.log1p(np.fft.rfftfreq(_KALDI_SIZE, 1 / _KALDI_RATE) / 700)
+    edges = np.linspace(np.log1p(20 / 700), mels[-1], bands + 2)
+    return np.ascontiguousarray(triangles(edges, mels).T * _KALDI_SIZE**2, np.float32)
+
+
+def filter_banks(samples: np.ndarray, bands: int, hamming: bool = False) -> np.ndarray:
+    """16 kHz samples -> (frames, bands), as Kaldi's `compute-fbank-feats` gives them without dither."""
+    length, step = COURSE.frame_samples(_KALDI_RATE)
+    frames = split_frames(samples, length, step)[: max(1, 1 + (len(samples) - length) // step)]
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    frames -= np.float32(COURSE.pre_emphasis) * np.hstack([frames[:, :1], frames[:, :-1]])
+    frames *= np.hamming(length) if hamming else np.hanning(length) ** 0.85
+    power = np.abs(np.fft.rfft(frames, _KALDI_SIZE, norm="forward")) ** 2
+    return np.log(np.maximum(power @ _kaldi_bank(bands), np.finfo(np.float32).eps))
 
 
 def read_mfcc(source: Source, rate: int) -> np.ndarray:

@@ -27,7 +27,11 @@ def _parser() -> cli.Parser:
         help="roughly what is said in it: a text, subtitles or any transcript",
     )
     parser.add_output("-o", "--output", endings=None, required=True, metavar="DIR", help="a new folder")
-    add("--language", default="en", metavar="CODE", help="of the text; English figures match words (en)")
+    add(
+        "--language",
+        metavar="CODE",
+        help="of the text; English figures match words (a trained model's, or en)",
+    )
     add(
         "--bias",
         type=cli.number(float, 0, 10),
@@ -36,7 +40,12 @@ def _parser() -> cli.Parser:
         help=f"weight of a language model of the text; 0 is none ({BIAS})",
     )
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--model", default=WAV2VEC2, metavar="NAME", help=f"a CTC model of that language ({WAV2VEC2})")
+    add(
+        "--model",
+        default=WAV2VEC2,
+        metavar="NAME",
+        help=f"a CTC or trained model of that language ({WAV2VEC2})",
+    )
     add("--ctm", type=Path, metavar="FILE", help="take timed words from this ctm or JSON, and run no model")
     add_format(parser)
     parser.add_json()

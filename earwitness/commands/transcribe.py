@@ -44,7 +44,11 @@ def _parser() -> cli.Parser:
     add = parser.add_argument
     add("audio", type=Path, nargs="*", metavar="AUDIO", help="recordings, folders of them, or a corpus")
     parser.add_source()
-    add("--model", metavar="NAME", help=f"hub name or folder (default {WHISPER}; with --lm, {WAV2VEC2})")
+    add(
+        "--model",
+        metavar="NAME",
+        help=f"hub name, folder, or file from `am train` (default {WHISPER}; with --lm, {WAV2VEC2})",
+    )
     add("--language", metavar="CODE", help="for Whisper, as in en or lv (default: detected)")
     add("--float32", action="store_true", help="compute in float32, not in the faster int8 or bfloat16")
     add("--prompt", metavar="TEXT", help="for Whisper: names and terms, spelt as they should come out")
@@ -79,7 +83,7 @@ def _parser() -> cli.Parser:
     )
     add("--normalize", choices=MODES, help="how that report compares texts (default english, or standard)")
     add("--system", metavar="NAME", help="the <System> in a corpus's file names (default: the model's)")
-    add("--lm", type=Path, metavar="MODEL", help="search with this ARPA language model (CTC models only)")
+    add("--lm", type=Path, metavar="MODEL", help="search with this ARPA language model (not for Whisper)")
     add_weights(parser)
     add("--beam", type=cli.number(int, 1, 2000), metavar="N", help=f"hypotheses kept (default {Search.beam})")
     add(
@@ -104,7 +108,7 @@ def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
     if args.model and args.model.endswith(".onnx") and not args.voice_model:  # as `diarize` takes it
         args.voice_model, args.model = args.model, None
     model = args.model or (WAV2VEC2 if args.lm else WHISPER)
-    model = str(Path(model).resolve()) if Path(model).is_dir() else model
+    model = str(Path(model).resolve()) if Path(model).exists() else model
     lm, spellings, lexicon = (path and path.absolute() for path in (args.lm, args.spellings, args.lexicon))
     language = args.language and args.language.lower()
     return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon, args.prompt)

@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from earwitness.audio.sources import Stored, file_of
 from earwitness.corpus.kaldi import is_kaldi, load_kaldi
 from earwitness.corpus.layout import folder_name, is_audio, load_corpus, load_speaker
 from earwitness.corpus.speakers import FEATURE_SUFFIX, Speaker, Utterance, as_index
+from earwitness.corpus.transcripts import read_transcripts
 from earwitness.errors import InputError, note
 from earwitness.files import list_folder
 from earwitness.transcripts.marks import nfc
@@ -107,6 +109,38 @@ def find_recordings(paths: Iterable[Named], features: bool = False) -> list[Foun
     return list(
         {f.utterance.audio or f.utterance.path: f for p in paths for f in _found(Path(p), features)}.values()
     )
+
+
+class Transcribed(NamedTuple):
+    name: str
+    audio: Stored
+    text: str
+    origin: str  # the same for a recording and its copies
+
+
+def find_texts(roots: Sequence[Path]) -> Iterator[Transcribed]:
+    """Each recording that has a reference text, in corpora or speakers' folders."""
+    for number, root in enumerate(roots, 1):
+        if not root.is_dir():
+            raise InputError(f"{root}: not a folder; give a corpus of recordings and their transcripts.txt")
+        prefix, count = f"{number}:" * (len(roots) > 1), 0
+        for speaker in find_speakers(root):
+            lines = read_transcripts(speaker)
+            if bare := [each.index for each in speaker.utterances if each.index not in lines]:
+                note(
+                    f"{speaker}: {len(bare)} recordings left out, as they have no text: {' '.join(bare[:5])}"
+                )
+            if mute := sorted(lines.keys() - {each.index for each in speaker.utterances}):
+                note(
+                    f"{speaker}: {len(mute)} texts left out, as they have no recording: {' '.join(mute[:5])}"
+                )
+            for each in speaker.utterances:
+                if each.audio and each.index in lines:
+                    count += 1
+                    name, origin = prefix + speaker.clip_id(each.index), "-".join(each.origin)
+                    yield Transcribed(name, each.audio, lines[each.index].text, origin)
+        if not count:
+            raise InputError(f"{root}: no recording has a text; give each speaker's folder a transcripts.txt")
 
 
 def find_clips(paths: Sequence[Named]) -> dict[str, Stored]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from earwitness.text.english import spoken
@@ -35,6 +35,18 @@ def is_unsure(lines: Iterable[str]) -> bool:
     """Whether a text has figures to spell, and nothing to show that it is English."""
     text = " ".join(lines)
     return bool(_DIGIT.search(text)) and _ENGLISH.isdisjoint(headwords(None)(text))
+
+
+def said_words(language: str) -> Callable[[str], list[str]]:
+    """A line's words as a language model has them. A figure that cannot be spelt stays: it was said."""
+    cleaner, plain = Cleaner({"language": language}), headwords(language)
+
+    def words(line: str) -> list[str]:
+        before = cleaner.dropped.total()
+        cleaned = cleaner(line)
+        return cleaned if cleaner.dropped.total() == before else plain(line)
+
+    return words
 
 
 class Cleaner:

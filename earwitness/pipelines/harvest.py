@@ -56,7 +56,7 @@ class Harvest:
 
 
 def biased_recogniser(model: str, written: list[str], bias: float = BIAS) -> Recogniser:
-    """A CTC recogniser that leans to the text's words: one long sentence, as a piece can start anywhere."""
+    """A recogniser that leans to the text's words: one long sentence, as a piece can start anywhere."""
     return Recogniser(model, kneser_ney.train([written]), Search(z=bias, q=_WORD_BONUS ** min(1, 2 * bias)))
 
 
@@ -85,7 +85,7 @@ def agreeing_runs(written: Sequence[str], heard: Sequence[str]) -> list[Run]:
     return sorted(runs, key=lambda run: run[1])
 
 
-def _in_passages(runs: list[Run], least: float) -> list[Run]:
+def in_passages(runs: list[Run], least: float) -> list[Run]:
     """The runs that, with their close neighbours, hold `least` words. Any two texts share a few phrases."""
     passages: list[list[Run]] = []
     for i, j, size in (run for run in runs if run[2] >= _FEWEST):
@@ -150,7 +150,7 @@ def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words:
     if not heard:
         return Harvest([], 0.0, {"no words heard": seconds}, len(written), 0, seconds)
     shorter = max(1, min(len(written), len(heard)))
-    runs = _in_passages(agreeing_runs(written, heard), min(_ANCHOR, shorter / 2))
+    runs = in_passages(agreeing_runs(written, heard), min(_ANCHOR, shorter / 2))
     agreement = sum(size for *_, size in runs) / shorter
     starts, ends, pauses = _margins(times, seconds)
     costs = np.where(opens, 0.01 + _CUT_COST * (1 - pauses / _PAUSE).clip(0), np.inf)

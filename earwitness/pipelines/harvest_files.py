@@ -2,15 +2,14 @@
 
 import re
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from earwitness.asr.alphabet import UnwritableError, check_language
+from earwitness.asr.alphabet import UnwritableError
 from earwitness.asr.pieces import RATE
-from earwitness.asr.recogniser import WAV2VEC2
+from earwitness.asr.recogniser import WAV2VEC2, is_trained, language_of
+from earwitness.audio.blocks import excerpts
 from earwitness.audio.reading import audio_info, stream_audio
 from earwitness.corpus.references import read_sentences
 from earwitness.corpus.transcripts import Line, transcripts_path, write_transcripts
@@ -44,8 +43,13 @@ def _of_recording(found: Mapping[str, T], audio: Path) -> list[T]:
 _Recorded = namedtuple("Word", "text start end")  # type: ignore[name-match]  # a job record digests this repr
 
 
-def read_tokens(path: Path, audio: Path | None = None, format: str | None = None) -> list[str]:
+def split_tokens(lines: Iterable[str]) -> list[str]:
     """The parts that a text can be cut into, less tags such as `[applause]`."""
+    return _TOKEN.findall(" ".join(word for line in lines for word in strip_tags(line).split()))
+
+
+def read_tokens(path: Path, audio: Path | None = None, format: str | None = None) -> list[str]:
+    """`split_tokens` of a file or a corpus."""
     lines: Iterable[str]
     if path.is_dir():
         lines = read_sentences(path)
@@ -53,7 +57,7 @@ def read_tokens(path: Path, audio: Path | None = None, format: str | None = None
         lines = _of_recording(file.texts(), audio)
     else:
         lines = file.sentences()
-    tokens = _TOKEN.findall(" ".join(word for line in lines for word in strip_tags(line).split()))
+    tokens = split_tokens(lines)
     if not any(character.isalnum() for token in tokens for character in token):
         raise InputError(f"{path}: has no words; give the text of the recording")
     return tokens
@@ -81,21 +85,11 @@ def read_heard(path: Path, audio: Path, seconds: float) -> list[Word]:
     return list(dict.fromkeys(Word(re.sub(r"\(\d+\)$", "", word.text), *word.span) for word in said))
 
 
-def _clips(audio: Path, cuts: Sequence[Cut]) -> Iterator[np.ndarray]:
-    """Each cut's samples, in one pass and in the memory of a block."""
-    blocks, held, offset = stream_audio(audio, RATE), np.empty(0, np.float32), 0
-    for cut in cuts:
-        start, end = round(cut.start * RATE), round(cut.end * RATE)
-        while offset + len(held) < end and (block := next(blocks, None)) is not None:
-            past = min(start - offset, len(held))
-            held, offset = np.concatenate([held[past:], block]), offset + past
-        yield held[start - offset : end - offset]
-
-
 def write_speaker(job: Job, name: str, audio: Path, cuts: Sequence[Cut]) -> None:
     """The transcripts come last, so no line ever lacks its audio. A second run spares corrections."""
     (folder := job.folder / name).mkdir(exist_ok=True)
-    for index, samples in enumerate(_clips(audio, cuts)):
+    spans = [(round(cut.start * RATE), round(cut.end * RATE)) for cut in cuts]
+    for index, samples in enumerate(excerpts(stream_audio(audio, RATE), spans)):
         write_audio(folder / f"{index}.wav", samples, RATE)
     times = "".join(f"{i} {folder.name} {cut.start:.3f} {cut.end:.3f}\n" for i, cut in enumerate(cuts))
     write_text(folder / "segments", times)
@@ -108,7 +102,7 @@ def harvest_recording(
     text: str | Path,
     output: str | Path,
     *,
-    language: str = "en",
+    language: str | None = None,
     bias: float = BIAS,
     model: str = WAV2VEC2,
     ctm: str | Path | None = None,
@@ -120,8 +114,8 @@ def harvest_recording(
     With `ctm`, a file of timed words in any format, no model runs. Calling again finishes an interrupted job.
     """
     audio, text, ctm = Path(audio), Path(text), Path(ctm) if ctm else None
-    if not ctm:
-        check_language(model, language)
+    model = str(Path(model).resolve()) if is_trained(str(model)) else model
+    language = language or "en" if ctm else language_of(model, language)
     words = spoken if language.lower()[:2] == "en" else headwords(language)
     tokens, seconds = read_tokens(text, audio, format), audio_info(audio).seconds
     settings: dict[str, object] = {"command": "harvest", "language": language, "bias": bias, "model": model}

@@ -5,44 +5,25 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from earwitness import inference
-from earwitness.audio.features import COURSE, split_frames, triangles
+from earwitness.audio.features import COURSE, filter_banks
 from earwitness.audio.pitch import RATE
 from earwitness.errors import InputError, import_extra
 from earwitness.workers import spread
 
 _EXTRA = "voice"
-_LENGTH, _STEP = COURSE.frame_samples(RATE)
-_SIZE = 512
+_STEP = COURSE.frame_samples(RATE)[1]
 _BANDS = 80  # unless the network says otherwise
 _LEAST_FRAMES = 75  # a shorter piece is repeated, since the networks pool over about this many
 _BATCH_FRAMES = 1200  # about what fits the cache
 _REMEDY = "give a WeSpeaker or 3D-Speaker network in ONNX form"
 _loading = threading.Lock()
-
-
-@cache
-def _bank(bands: int) -> np.ndarray:
-    """Kaldi's filters: triangles on the mel scale, from 20 Hz up."""
-    mels = np.log1p(np.fft.rfftfreq(_SIZE, 1 / RATE) / 700)
-    edges = np.linspace(np.log1p(20 / 700), mels[-1], bands + 2)
-    return np.ascontiguousarray(triangles(edges, mels).T * _SIZE**2, np.float32)
-
-
-def filter_banks(samples: np.ndarray, bands: int = _BANDS, hamming: bool = False) -> np.ndarray:
-    """16 kHz samples -> (frames, bands), as Kaldi's `compute-fbank-feats` gives them without dither."""
-    frames = split_frames(samples, _LENGTH, _STEP)[: max(1, 1 + (len(samples) - _LENGTH) // _STEP)]
-    frames = frames - frames.mean(axis=1, keepdims=True)
-    frames -= np.float32(COURSE.pre_emphasis) * np.hstack([frames[:, :1], frames[:, :-1]])
-    frames *= np.hamming(_LENGTH) if hamming else np.hanning(_LENGTH) ** 0.85
-    power = np.abs(np.fft.rfft(frames, _SIZE, norm="forward")) ** 2
-    return np.log(np.maximum(power @ _bank(bands), np.finfo(np.float32).eps))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

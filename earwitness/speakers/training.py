@@ -26,7 +26,7 @@ from earwitness.workers import LOCAL, Workers, on_one_blas_thread
 
 CLASS_FRAMES, CLASS_UPDATES = 20_000, 8
 SOFTNESS = 3  # a frame also teaches the classes near its own
-MEAN_FRAMES, COVARIANCE_FRAMES = 400, 100  # what the background counts for: over all classes, and in each
+MEAN_FRAMES, COVARIANCE_FRAMES = 720, 150  # what the background counts for: over all classes, and in each
 COHORT = 24  # voices. With fewer speakers, warped ones make up the number.
 WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)
 FOLDS = 4

@@ -11,8 +11,9 @@ from scipy.spatial.distance import cdist
 from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
 import earwitness
+from earwitness.audio.features import filter_banks
 from earwitness.audio.reading import read_audio
-from earwitness.speakers.embedder import Embedder, filter_banks
+from earwitness.speakers.embedder import Embedder
 from earwitness.speakers.gallery import WEIGHT
 from earwitness.speakers.speech import EIGHT_KHZ, read_speech
 from earwitness.speakers.voices import Voices
@@ -25,7 +26,7 @@ def test_filter_banks_are_kaldis(root, window):
     options = {"center": False, "preemphasis": 0.97, "remove_dc_offset": True, "mel_floor": 1.1920929e-7}
     shape = window_function(400, window, periodic=False)
     oracle = spectrogram(samples, shape, 400, 160, 512, 2, mel_filters=bank, log_mel="log", **options)
-    np.testing.assert_allclose(filter_banks(samples, hamming=window == "hamming"), oracle.T, atol=5e-3)
+    np.testing.assert_allclose(filter_banks(samples, 80, hamming=window == "hamming"), oracle.T, atol=5e-3)
 
 
 def test_a_vector_does_not_depend_on_its_batch(onnx_file):

@@ -3,7 +3,7 @@
 Section 2.5 of the handout. `fit` is the training; the package reads the corpus, splits it, and reports.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no slow import
 
 import copy
 import importlib.util

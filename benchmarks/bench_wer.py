@@ -75,7 +75,9 @@ def double_loop(r: list[str], h: list[str]) -> int:
 
 def handout_function(length: int) -> Row:
     said, heard = (list(map(str.split, side)) for side in made_up_pairs(max(4, 4000 // length), length))
-    ours, peer = (time_function(lambda f=f: list(map(f, said, heard))) for f in (Levenshtein, double_loop))
+    ours, peer = (
+        time_function(lambda f=f: list(map(f, said, heard, strict=True))) for f in (Levenshtein, double_loop)
+    )
     return Row("`Levenshtein`", f"{len(said)} lines of about {length:,} words", ours, "a double loop", peer)
 
 

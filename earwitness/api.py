@@ -1,6 +1,6 @@
 """The jobs on recordings, as one call each. A recording is a path, or (samples, rate)."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no slow import
 
 import os
 from collections.abc import Iterable, Mapping

@@ -49,7 +49,7 @@ class _QuickCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             try:
                 return self._load_overload(signature, context)
-            except (AttributeError, ImportError):  # an older version's cache names a class that has gone
+            except AttributeError, ImportError:  # an older version's cache names a class that has gone
                 self.flush()
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

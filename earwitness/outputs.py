@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from earwitness.errors import InputError, note
 
@@ -18,13 +18,8 @@ PICTURE = (".png", ".svg", ".pdf")
 
 _CORPUS_FILES = ("transcripts.txt", "text", "utt2spk", "segments")
 
-if TYPE_CHECKING:
-    _Path = Path
-else:
-    _Path = type(Path())  # before Python 3.12, Path itself takes no subclasses
 
-
-class Replaceable(_Path):
+class Replaceable(Path):
     """A path, or a folder of them, whose old bytes need no keeping: the user said so, or they are our own."""
 
 

@@ -57,7 +57,7 @@ class Estimate:
         low, high = (float(end / (trials + z * z)) for end in (middle - half, middle + half))
         return max(0.0, min(low, p)), min(1.0, max(high, p))
 
-    def minus(self, other: "Estimate", comparisons: int = 1) -> Interval:
+    def minus(self, other: Estimate, comparisons: int = 1) -> Interval:
         """Of a difference on the same resamples. One trial's variance is added, as speakers agree by luck."""
         reach = self._reach((self.resampled - other.resampled).var() + self.most**-2, comparisons)
         return max(self.value - other.value - reach, -1.0), min(self.value - other.value + reach, 1.0)

@@ -9,13 +9,10 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from logging import CRITICAL, getLogger
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from earwitness.errors import InputError, import_extra, note, notes
 
-Arguments = ParamSpec("Arguments")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Pool = tuple[Executor, int, Callable[[], bool]]  # with its number of threads, and whether it can be reached
 
 CONNECT_SECONDS = 4
@@ -24,7 +21,7 @@ _thread = threading.local()
 
 def cores() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def free_cores() -> int:
@@ -32,7 +29,7 @@ def free_cores() -> int:
     return 1 if getattr(_thread, "in_task", False) else cores()
 
 
-def _run(function: Callable[[Item], Result], item: Item) -> Result:
+def _run[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     outer, _thread.in_task = getattr(_thread, "in_task", False), True
     try:
         return function(item)
@@ -40,12 +37,12 @@ def _run(function: Callable[[Item], Result], item: Item) -> Result:
         _thread.in_task = outer
 
 
-def _noted(function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
+def _noted[Item, Result](function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
     with notes() as made:
         return _run(function, item), made
 
 
-def _retold(future: "Future[tuple[Result, list[str]]]", connected: Callable[[], bool]) -> Result:
+def _retold[Result](future: Future[tuple[Result, list[str]]], connected: Callable[[], bool]) -> Result:
     """A task's result. Its notes reach the caller now, so they come in order from any thread or machine."""
     while not (wait([future], 0.5).done or future.done()):
         if not connected():  # a task that was sent as the link broke never ends
@@ -56,7 +53,7 @@ def _retold(future: "Future[tuple[Result, list[str]]]", connected: Callable[[], 
     return result
 
 
-def spread(function: Callable[[Item], Result], parts: Sequence[Item]) -> list[Result]:
+def spread[Item, Result](function: Callable[[Item], Result], parts: Sequence[Item]) -> list[Result]:
     """Run the parts of one computation on the free cores. Costs about 0.1 ms."""
     jobs = min(free_cores(), len(parts))
     if jobs < 2:
@@ -77,7 +74,7 @@ class Workers:
     scheduler: str | None = None
     progress: Callable[[Iterator[Any], str, int | None], Iterable[Any]] | None = None
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], label: str = ""
     ) -> Iterator[Result]:
         """Results in the order of `items`. Only a few are in flight, so memory stays bounded."""
@@ -86,7 +83,9 @@ class Workers:
             return iter(self.progress(results, label, len(items) if isinstance(items, Sized) else None))
         return results
 
-    def _results(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def _results[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         jobs = self.jobs or free_cores()
         with one_blas_thread():
             if not self.scheduler and isinstance(items, Sized) and len(items) < 2 and not self.jobs:
@@ -96,7 +95,7 @@ class Workers:
             else:
                 yield from self._pooled(function, items, jobs)
 
-    def _pooled(
+    def _pooled[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int
     ) -> Iterator[Result]:
         with self._cluster() if self.scheduler else _threads(jobs) as (executor, width, connected):
@@ -178,7 +177,9 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def on_one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def on_one_blas_thread[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """`one_blas_thread` as a decorator, in a form that can be sent to a cluster."""
 
     @wraps(function)

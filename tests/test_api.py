@@ -1,3 +1,4 @@
+import inspect
 import re
 
 import numpy as np
@@ -50,3 +51,9 @@ def test_recordings_to_enrol_come_in_any_collection(root):
 
 def test_counts_sum():
     assert sum(earwitness.score("a b", heard) for heard in ("a b", "a c")).wer == 0.25
+
+
+def test_every_public_function_shows_its_signature():
+    functions = [each for name in earwitness.__all__ if inspect.isfunction(each := getattr(earwitness, name))]
+    assert all(str(inspect.signature(function)).startswith("(") for function in functions)
+    assert "corpora" in inspect.signature(earwitness.train_recogniser).parameters

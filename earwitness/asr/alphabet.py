@@ -30,7 +30,7 @@ def read_symbols(name: str) -> tuple[str, ...]:
         try:
             tokenizer = transformers.Wav2Vec2CTCTokenizer.from_pretrained(name)
             labels = tokenizer.convert_ids_to_tokens([*range(size)])
-        except (OSError, TypeError):
+        except OSError, TypeError:
             labels = []
         symbols = tuple(_symbol(label, tokenizer) for label in labels)
     if not "".join(symbols).strip():

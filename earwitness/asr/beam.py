@@ -148,8 +148,8 @@ def _merge(fresh: np.ndarray) -> int:
 def _prune(fresh: np.ndarray, how: Limits, beam: np.ndarray) -> int:
     """Fill `beam` with the best. Of those that differ only in a forgotten past, `nbest` are enough."""
     futures, costs = np.empty(len(fresh), np.int64), np.empty(len(fresh))
-    for i, h in enumerate(fresh):
-        futures[i], costs[i] = mixed_hash(mixed_hash(mixed_hash(0, h.state), h.node), h.symbol), -h.score
+    for n, h in enumerate(fresh):
+        futures[n], costs[n] = mixed_hash(mixed_hash(mixed_hash(0, h.state), h.node), h.symbol), -h.score
     futures, taken, alive = numbered(futures), np.zeros(len(fresh), np.int64), 0
     for i in np.argsort(costs):
         if alive == how.width or (alive and fresh[i].score < beam[0].score - how.margin):

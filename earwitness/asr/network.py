@@ -28,7 +28,7 @@ def loading(name: str) -> Iterator[Any]:
         transformers.logging.disable_progress_bar()
     try:
         yield transformers
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")

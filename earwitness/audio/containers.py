@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple, TypeVar
+from typing import BinaryIO, Literal, NamedTuple
 
 from earwitness.errors import InputError
 
@@ -32,8 +32,6 @@ _SIZED: dict[bytes, tuple[Literal["big", "little"], bool]] = {
 _START = re.compile(b"|".join([rb"OggS|....ftyp|ID3|NIST_1A|caff|0&\xb2u", *_UNSIZED, *_SIZED]), re.DOTALL)
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
-Result = TypeVar("Result")
-
 
 class Part(NamedTuple):
     """The bytes of one recording."""
@@ -53,7 +51,7 @@ def damaged(name: object, where: str) -> InputError:
     return InputError(f"{name}: damaged at {where}; copy it again, or export what is left as wav")
 
 
-def per_version(function: Callable[..., Result]) -> Callable[..., Result]:
+def per_version[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Remember what a function of a path gave until the file changes, as excerpts ask again and again."""
     remembered = lru_cache(1024)(lambda version, *args: function(*args))
 

@@ -13,7 +13,7 @@ def runs(mask: np.ndarray, gap: int = 1) -> list[slice]:
     frames = np.flatnonzero(mask)
     breaks = np.flatnonzero(np.diff(frames) > gap)
     starts, ends = np.r_[frames[:1], frames[breaks + 1]], np.r_[frames[breaks], frames[-1:]]
-    return list(map(slice, starts.tolist(), (ends + 1).tolist()))
+    return list(map(slice, starts.tolist(), (ends + 1).tolist(), strict=True))
 
 
 def total(values: np.ndarray, before: int, after: int) -> np.ndarray:

@@ -134,7 +134,7 @@ def progress(items: Iterable[Any], label: str, total: int | None = None) -> Iter
     return tqdm(items, label, total, leave=False, delay=1)
 
 
-def workers(args: argparse.Namespace) -> "Workers":
+def workers(args: argparse.Namespace) -> Workers:
     """The executor that `--jobs` and `--scheduler` ask for."""
     from earwitness.workers import Workers  # not for `wer`, whose whole run can be 50 ms
 

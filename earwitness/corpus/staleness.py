@@ -63,7 +63,7 @@ def _pair(utterance: Utterance, rate: int) -> _Pair | None:
         seconds = audio_info(audio).seconds
         whole = _audio_lead(audio, stored) > _COPYING_SECONDS * (seconds > _SHORT_SECONDS)
         matches = _matches(audio, seconds, frames, rate, whole)
-    except (InputError, OSError):  # beside stored features, audio need not be readable
+    except InputError, OSError:  # beside stored features, audio need not be readable
         return None
     return _Pair(utterance, audio, stored, seconds, len(frames), matches)
 

@@ -51,7 +51,7 @@ class Detector:
     scale: np.ndarray
 
     @classmethod
-    def new(cls, model: Model, settings: Settings, training: Sequence[np.ndarray]) -> "Detector":
+    def new(cls, model: Model, settings: Settings, training: Sequence[np.ndarray]) -> Detector:
         """An untrained network, on its device, with the normalisation of these recordings."""
         with _SEEDING:
             torch.manual_seed(settings.seed)
@@ -85,7 +85,7 @@ class Checkpoint:
     weights: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, detector: Detector, settings: Settings, rate: int, speakers: list[str]) -> "Checkpoint":
+    def of(cls, detector: Detector, settings: Settings, rate: int, speakers: list[str]) -> Checkpoint:
         weights = {name: value.cpu().numpy() for name, value in detector.network.state_dict().items()}
         return cls(
             settings.hidden_size, settings.pooling, rate, speakers, detector.centre, detector.scale, weights
@@ -106,7 +106,7 @@ class Checkpoint:
         ARCHIVE.save(path, settings, {"centre": self.centre, "scale": self.scale, **self.weights})
 
     @classmethod
-    def load(cls, path: str | Path) -> "Checkpoint":
+    def load(cls, path: str | Path) -> Checkpoint:
         with ARCHIVE.open(path) as (settings, arrays):
             centre, scale = (arrays.pop(name).astype(np.float32) for name in ("centre", "scale"))
             hidden_size, pooling, rate = (

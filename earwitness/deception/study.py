@@ -31,7 +31,7 @@ class Fit:
 
     scores: np.ndarray  # of the test examples
     history: History
-    checkpoint: "Checkpoint"
+    checkpoint: Checkpoint
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Study:
         audio: bool,
         systems: Sequence[str] | None,
         workers: Workers,
-    ) -> "Study":
+    ) -> Study:
         """Unless `systems` is None, the reference's words are classified, and those of each of them."""
         if systems is not None:
             import_extra("sklearn", "text")
@@ -82,7 +82,7 @@ class Study:
     def tested(self) -> list[int]:
         return [i for split in self.splits for i in split.test]
 
-    def audio(self, model: "Model", fit: Trainer, sweep: Sequence[Settings]) -> list[Result]:
+    def audio(self, model: Model, fit: Trainer, sweep: Sequence[Settings]) -> list[Result]:
         """A GRU for each of the settings."""
         assert self.reader
         recordings = Recordings([each.utterance for each in self.examples if each.utterance], self.reader)
@@ -126,7 +126,7 @@ class Study:
 
 
 def _fit(
-    model: "Model",
+    model: Model,
     fit: Trainer,
     recordings: Recordings,
     labels: np.ndarray,

@@ -1,6 +1,6 @@
 """Where EM starts, and its loop on the compiled kernel. a3_gmm.py has the plain loop."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` needs no slow import
 
 from typing import TYPE_CHECKING
 

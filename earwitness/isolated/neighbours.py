@@ -17,7 +17,7 @@ class Neighbours:
     nearest: np.ndarray  # (n, width)
 
     @classmethod
-    def empty(cls, labels: np.ndarray, groups: np.ndarray, k: int) -> "Neighbours":
+    def empty(cls, labels: np.ndarray, groups: np.ndarray, k: int) -> Neighbours:
         """Room for any tie: tied classes have k // 2 votes at most, and the first to get more wins."""
         width = min(len(labels), (labels.max() + 1) * (k // 2) + 1)
         return cls(labels, groups, np.full((len(labels), max(width, k)), _NOBODY))

@@ -142,4 +142,4 @@ def load(path: Path) -> Model:
         spreads = np.linalg.eigvalsh(variances) if variances.ndim == 4 else variances
         if min(priors.min(), weights.min(), spreads.min()) <= 0:
             raise ValueError("a probability or variance is not positive")
-        return Model(names, priors, tuple(map(Mixture, weights, means, variances)), rate)
+        return Model(names, priors, tuple(map(Mixture, weights, means, variances, strict=True)), rate)

@@ -66,7 +66,9 @@ def extract(paths: Sequence[Path], kinds: Collection[Kind], rate: int) -> dict[K
         clips = read_clips(batch, channel=0)
         analysis = analyse(clips, _DTW_RATE, [f"{path} (left channel)" for path in batch])
         if DTW in kinds:
-            parts[DTW] += map(warping_features, analysis.cepstra.swapaxes(0, 1), analysis.speech.T)
+            parts[DTW] += map(
+                warping_features, analysis.cepstra.swapaxes(0, 1), analysis.speech.T, strict=True
+            )
         signals = np.array([vectors.resize(samples) for samples, _ in clips])
         parts[RAW].append(signals)
         for window in {window for _, window in kinds if window}:

@@ -1,5 +1,7 @@
 """From texts, files or corpora to a language model, and to its perplexity."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no slow import
+
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -117,7 +119,7 @@ def clean_text(
 
 def measure_perplexity(
     model: NgramModel | str | Path, texts: Texts, *, raw: bool = False, format: str | None = None
-) -> "Perplexity":
+) -> Perplexity:
     """Of a model or an ARPA file, on a text that is cleaned as the model's own was."""
     from earwitness.language.perplexity import SentenceScorer  # loads numba
 

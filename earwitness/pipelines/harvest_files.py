@@ -4,7 +4,6 @@ import re
 from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from earwitness.asr.alphabet import UnwritableError
 from earwitness.asr.pieces import RATE
@@ -25,15 +24,13 @@ from earwitness.transcripts.reading import PLAIN, TranscriptFile
 from earwitness.transcripts.timed import Word
 from earwitness.workers import LOCAL, Workers
 
-T = TypeVar("T")
-
 _OVERRUN = 2.0  # seconds by which a recogniser's padding may pass the end
 _SILENCES = frozenset("<eps> <sil> !sil <s> </s> <blank>".split())
 # An amount stays whole, since $5 million is not said in that order. Chinese has no spaces, but has stops.
 _TOKEN = re.compile(r"\S*[$£€][\d.,]+ (?i:thousand|\w+illion)\S*|[^\s、。，！？；]+[、。，！？；]*")
 
 
-def _of_recording(found: Mapping[str, T], audio: Path) -> list[T]:
+def _of_recording[T](found: Mapping[str, T], audio: Path) -> list[T]:
     """What a file has under a recording's name; or else all that it has."""
     return [each for name, each in found.items() if clip_name(name) == clip_name(audio.name)] or [
         *found.values()

@@ -144,7 +144,7 @@ def _configuration(result: Result, among: int) -> dict[str, Any]:
     }
 
 
-def labels(found: Sequence["Labelled"]) -> dict[str, Any]:
+def labels(found: Sequence[Labelled]) -> dict[str, Any]:
     rows = [
         {
             "path": each.shown,

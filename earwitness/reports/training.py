@@ -1,7 +1,5 @@
 """What `am train` prints."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +21,8 @@ def text(done: Training, path: Path) -> str:
         layout.table(("stage", "states", "held-out frames right, %", "seconds"), rows)
         + "\n\n"
         + layout.paragraph(
-            f"{path} has {done.phones} sounds, from {done.utterances:,} utterances ({60 * done.hours:.0f} min).",
+            f"{path} has {done.phones} sounds, from "
+            f"{done.utterances:,} utterances ({60 * done.hours:.0f} min).",
             f"Utterances left out: {len(done.left_out)}." * bool(done.left_out),
             f"Words with no pronunciation, taken as noise: {len(done.lacking)}." * bool(done.lacking),
         )

@@ -27,7 +27,7 @@ class Counts:
     insertions: int = 0
     deletions: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(
             self.words + other.words,
             self.substitutions + other.substitutions,
@@ -35,7 +35,7 @@ class Counts:
             self.deletions + other.deletions,
         )
 
-    def __radd__(self, start: int) -> "Counts":
+    def __radd__(self, start: int) -> Counts:
         return self if start == 0 else NotImplemented  # where `sum` begins
 
     @property

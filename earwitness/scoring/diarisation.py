@@ -19,7 +19,7 @@ class TurnErrors:
     false_alarm: float = 0
     confused: float = 0
 
-    def __add__(self, other: "TurnErrors") -> "TurnErrors":
+    def __add__(self, other: TurnErrors) -> TurnErrors:
         return TurnErrors(*np.add(astuple(self), astuple(other)).tolist())
 
     @property

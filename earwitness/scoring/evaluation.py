@@ -68,7 +68,9 @@ class Tally:
         _count(self.deleted, [said for said, heard in errors if said and not heard])
 
     def _keep_worst(self, ids: Sequence[str], aligned: Aligned) -> None:
-        for position, name, alignment in zip(count(len(self.rows) // 4), ids, map(Alignment, *aligned)):
+        for position, name, alignment in zip(
+            count(len(self.rows) // 4), ids, map(Alignment, *aligned, strict=True)
+        ):
             push = heapq.heappush if len(self._worst) < self.keep else heapq.heappushpop
             push(self._worst, (len(alignment.edits), -position, name, alignment))
 
@@ -77,7 +79,7 @@ class Tally:
         return Counts(*(sum(self.rows[column::4]) for column in range(4)))
 
     def utterances(self) -> Iterator[Counts]:
-        return map(Counts, *(self.rows[column::4] for column in range(4)))
+        return map(Counts, *(self.rows[column::4] for column in range(4)), strict=True)
 
     def by_speaker(self, speakers: Sequence[str | None]) -> dict[str, Counts]:
         """Utterances of no known speaker are left out."""

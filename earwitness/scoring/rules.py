@@ -100,10 +100,10 @@ class Rules:
             said = list(map(split, references))
             for texts in systems:
                 heard = list(map(split, texts))
-                yield said, heard, list(map(fewest_edits, said, heard))
+                yield said, heard, list(map(fewest_edits, said, heard, strict=True))
         else:
             for texts in systems:
-                yield as_lists(list(map(self.align, references, texts)))
+                yield as_lists(list(map(self.align, references, texts, strict=True)))
 
 
 def as_lists(found: Sequence[Alignment]) -> Aligned:

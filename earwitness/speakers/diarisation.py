@@ -134,7 +134,7 @@ class Diariser:
         speakers: int | None = None,
         voices: Voices | str | Path | None = None,
         model: str | Path | None = None,
-    ) -> "Diariser":
+    ) -> Diariser:
         """From names of files. Voices that were enrolled with a network bring it with them."""
         if speakers is not None and not 1 <= speakers <= MOST_SPEAKERS:
             raise InputError(

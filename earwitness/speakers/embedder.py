@@ -38,7 +38,7 @@ class Embedder:
     digest: str  # the SHA-256 of its file
 
     @classmethod
-    def find(cls, name: str | Path) -> "Embedder":
+    def find(cls, name: str | Path) -> Embedder:
         """From an .onnx file, a folder that holds one, or a hub name such as OWNER/NAME[/FILE.onnx]."""
         source = str(Path(name).resolve() if Path(name).exists() else name)
         with _file(source).open("rb") as stream:
@@ -46,7 +46,7 @@ class Embedder:
         found._network()
         return found
 
-    def find_again(self, voices: Path, name: str | Path | None = None) -> "Embedder":
+    def find_again(self, voices: Path, name: str | Path | None = None) -> Embedder:
         """This network, for a file of `voices`: at `name`, or else where it was, or beside that file."""
         source = Path(self.source)
         moved = not name and source.is_absolute() and not source.exists()
@@ -59,7 +59,7 @@ class Embedder:
             )
         return found
 
-    def _network(self) -> "_Network":
+    def _network(self) -> _Network:
         with _loading:
             return _load(self)
 
@@ -71,7 +71,7 @@ class Embedder:
             members = np.flatnonzero(lengths == length)
             size = network.batch or max(1, _BATCH_FRAMES * _STEP // length)
             batches += np.array_split(members, -(-len(members) // size))
-        results = spread(lambda batch: network.run([pieces[i] for i in batch]), batches)
+        results = spread(lambda batch: network.run([pieces[i] for i in batch.tolist()]), batches)
         return np.concatenate(results)[np.concatenate(batches).argsort()]
 
 
@@ -99,11 +99,11 @@ def _file(source: str) -> Path:
             )
             (file,) = folder.glob(named[2] or "**/*.onnx")
             return file
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return Path(
                 hub.hf_hub_download(named[1], named[2] or _only(source, hub.list_repo_files(named[1])))
             )
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")

@@ -44,10 +44,10 @@ class Band(NamedTuple):
     low: int
     high: int
 
-    def holds(self, other: "Band") -> bool:
+    def holds(self, other: Band) -> bool:
         return self.low <= other.low and other.high <= self.high
 
-    def overlap(self, other: "Band") -> "Band":
+    def overlap(self, other: Band) -> Band:
         return Band(max(self.low, other.low), min(self.high, other.high))
 
     def __str__(self) -> str:

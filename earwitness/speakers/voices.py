@@ -133,7 +133,7 @@ class Voices:
         _ARCHIVE.save(path, settings, arrays)
 
     @classmethod
-    def load(cls, path: str | Path, model: str | Path | None = None) -> "Voices":
+    def load(cls, path: str | Path, model: str | Path | None = None) -> Voices:
         """`model` says where the file's pretrained network is now, if it has moved."""
         with _ARCHIVE.open(path) as (settings, arrays):
             band, table, rows = Band(*settings["band"]), arrays["recordings"], arrays["rows"]

@@ -118,7 +118,7 @@ class _Side:
             return word.isascii() and word.isalpha()
         return ("", word) in self.acronyms or (before, word) in self.acronyms
 
-    def may_close(self, span: slice, other: "_Side", i: int) -> bool:
+    def may_close(self, span: slice, other: _Side, i: int) -> bool:
         """Whether several words are the same speech as the other side's one, which has their letters."""
         *firsts, last = parts = self.words[span]
         if set(parts) == {"a", "i"} and self.a_and_i_are_words:

@@ -86,7 +86,7 @@ def parse_seconds(field: Any, where: str) -> float:
     try:
         parts = field.replace(",", ".").split(":") if isinstance(field, str) else [field]
         seconds = sum(float(part) * 60**i for i, part in enumerate(reversed(parts)))
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         seconds = math.nan
     if not 0 <= seconds < math.inf or len(parts) > 3:
         raise InputError(f"{where}: {str(field)[:40]!r} is not a time; give seconds, as in 1.25")

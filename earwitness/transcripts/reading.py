@@ -1,5 +1,7 @@
 """The one way in for transcripts: any format, from a file, a gzipped one or stdin."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no slow import
+
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -56,7 +58,7 @@ class TranscriptFile:
     def stem(self) -> str:
         return clip_name(unzipped(self.path).stem)
 
-    def find_ids(self, paired: bool = False) -> "TranscriptFile":
+    def find_ids(self, paired: bool = False) -> TranscriptFile:
         """Settle an open format from the file alone."""
         if self.open and inference.has_ids(self.path, self.filled, paired):
             self.format = "kaldi"
@@ -66,7 +68,7 @@ class TranscriptFile:
         return self
 
     @cached_property
-    def table(self) -> "Table":
+    def table(self) -> Table:
         from earwitness.transcripts.tables import Table
 
         return Table(self.path, self.format, self.head, self.hypothesis)
@@ -135,10 +137,10 @@ class TranscriptFile:
         return self._spoken(self._utterances(self._lines), self.first_records)
 
     @cached_property
-    def _documents(self) -> "dict[str, Transcript]":
+    def _documents(self) -> dict[str, Transcript]:
         return self._read_documents(choices=True)
 
-    def _read_documents(self, choices: bool) -> "dict[str, Transcript]":
+    def _read_documents(self, choices: bool) -> dict[str, Transcript]:
         from earwitness.transcripts import cues, documents, services
 
         if self.format in ("stm", "ctm"):
@@ -154,7 +156,7 @@ class TranscriptFile:
             return documents.read_timed_table(rows, self._spoken(iter(records), records), self.path)
         return {"": cues.read_subtitles(self._lines, self.path)}
 
-    def transcripts(self) -> "dict[str, Transcript]":
+    def transcripts(self) -> dict[str, Transcript]:
         """What was said, by id. A file without ids holds one recording, which has the file's name."""
         from earwitness.transcripts.timed import Transcript, segment_of
 
@@ -196,6 +198,6 @@ class TranscriptFile:
         return chain.from_iterable(map(sentences, self.transcripts().values()))
 
 
-def read_transcript_file(path: str | Path, format: str | None = None) -> "dict[str, Transcript]":
+def read_transcript_file(path: str | Path, format: str | None = None) -> dict[str, Transcript]:
     """A file's transcripts by id, in any of `FORMATS`. One that has no ids is named after the file."""
     return TranscriptFile(path, format).find_ids().transcripts()

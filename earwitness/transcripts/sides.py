@@ -57,7 +57,9 @@ def _is_keyed(file: TranscriptFile, other: TranscriptFile, stems: Sequence[str])
     if len(firsts) != 1:
         return 2 * sum(map(ids.__contains__, firsts)) > len(firsts)
     own, theirs = _bare(file.filled[0]), _bare(" ".join(other.opening[:20]))
-    gain = sum(map(eq, own[1:], theirs)) - sum(map(eq, own, theirs))  # from leaving that word out
+    gain = sum(map(eq, own[1:], theirs, strict=False)) - sum(
+        map(eq, own, theirs, strict=False)
+    )  # from leaving that word out
     if firsts[0] in ids:
         return gain >= 0
     # A hypothesis may start so badly that nothing lines up either way.
@@ -100,7 +102,7 @@ def _check_extra_words(file: TranscriptFile, reference: TranscriptFile) -> None:
     if len(set(firsts)) < len(firsts):
         return
     said = reference.opening if len(firsts) > 1 else [" ".join(reference.opening[:20])]
-    if 2 * sum(map(extra, said, file.filled)) > len(firsts):
+    if 2 * sum(map(extra, said, file.filled, strict=False)) > len(firsts):
         remedy = f"give `format={reference.format},kaldi` if so, or else `format={reference.format},lines`"
         raise AmbiguousError(f"{file.path}: cannot tell whether {firsts[0][:40]!r} is an id", remedy)
 

@@ -69,7 +69,7 @@ class AcousticModel:
         _ARCHIVE.save(path, settings, arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "AcousticModel":
+    def load(cls, path: str | Path) -> AcousticModel:
         with _ARCHIVE.open(path) as (settings, arrays):
             lexicon: dict[str, dict[tuple[str, ...], float]] = {}
             for line in filter(None, arrays["lexicon"].tobytes().decode().split("\n")):

@@ -27,7 +27,7 @@ class Phones:
     lexicon: Lexicon | None  # None if each letter is a phone
 
     @classmethod
-    def of(cls, words: Iterable[str], lexicon: Lexicon | None) -> "Phones":
+    def of(cls, words: Iterable[str], lexicon: Lexicon | None) -> Phones:
         """Those that the words use."""
         used = {name for word in words for way in cls((), lexicon).named_ways(word) for name in way}
         if len(used) > MOST_PHONES:

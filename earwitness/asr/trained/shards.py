@@ -61,7 +61,7 @@ class Shard:
             )
 
     @classmethod
-    def load(cls, path: Path) -> "Shard":
+    def load(cls, path: Path) -> Shard:
         with _ARCHIVE.open(path) as (settings, arrays):
             chains = Triphones(arrays["phones"], arrays["words"], arrays["follows"], 0)
             return cls(

@@ -55,7 +55,7 @@ class Engine:
             self.tokenizer = import_extra("tokenizers", "asr").Tokenizer.from_file(
                 str(folder / "tokenizer.json")
             )
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:
             raise InputError(

@@ -28,10 +28,10 @@ class Window:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, part: slice | np.ndarray) -> "Window":
+    def __getitem__(self, part: slice | np.ndarray) -> Window:
         return Window(self.frames[part], self.places[part], self.speech[part])
 
-    def __add__(self, other: "Window") -> "Window":
+    def __add__(self, other: Window) -> Window:
         pairs = (self.frames, other.frames), (self.places, other.places), (self.speech, other.speech)
         frames, places, speech = map(np.concatenate, pairs)
         return Window(frames, places, speech)

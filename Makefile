@@ -22,7 +22,7 @@ test: .venv/kenlm.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile -rs
 
 # make bench BENCH="gmm --size usual"
 bench: .venv/kenlm.done .venv/benchmarks/requirements.done

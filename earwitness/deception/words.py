@@ -24,7 +24,7 @@ KINDS = {
     "wouldnt havent hadnt",
 }
 _KINDS = [frozenset(words.split()) for words in KINDS.values()]
-_STRENGTHS = (0.01, 0.1, 1, 10, 100)  # scikit-learn's C
+_PENALTIES = (100, 10, 1, 0.1, 0.01)  # scikit-learn's alpha
 
 
 def counts(words: Sequence[str]) -> list[float]:
@@ -50,10 +50,10 @@ def word_scores(texts: Sequence[str], labels: np.ndarray, split: Split) -> np.nd
     # A row of tf-idf has length 1, and so, on average, has a row of counts.
     features = hstack([terms.transform(documents), engineered / np.sqrt(engineered.shape[1])], "csr")
     fitted = (
-        LogisticRegression(C=C, class_weight="balanced", max_iter=1000).fit(
+        LogisticRegression(alpha=alpha, class_weight="balanced", max_iter=1000).fit(
             features[split.train], labels[split.train]
         )
-        for C in _STRENGTHS
+        for alpha in _PENALTIES
     )
     held, answers = features[split.validation], labels[split.validation]
     best = min(fitted, key=lambda classifier: balanced_loss(answers, classifier.decision_function(held)))

@@ -1,5 +1,6 @@
 """Kaldi data folders, lone files and two spellings of a name, through the commands that take them."""
 
+import re
 import json
 import shutil
 import unicodedata
@@ -56,6 +57,7 @@ def test_a_kaldi_folder_gives_the_reports_of_the_same_corpus(run, twins):
     assert course[-2:] == kaldi[-2:] and len(course) == 52
     for command in (["enroll", "-o", "v.npz", "--json"], ["identify", "v.npz"], ["lexicon"], ["lm", "clean"]):
         course, kaldi = (run(*command, source).stdout for source in twins)
+        course, kaldi = (re.sub(r"(?m)^\S+: ", "", text) for text in (course, kaldi))  # less clips' names
         assert course.split()[-40:] == kaldi.split()[-40:] != []
 
 

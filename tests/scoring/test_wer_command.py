@@ -220,7 +220,7 @@ def test_stm_and_ctm_score_as_in_sclite(files, figures):
             ctm += "".join(f"{channel} {line}\n" for line in (choice if draw.random() < 0.2 else [one]))
     r, h = files(stm, ctm)
     command = ["sctk", "sclite", "-r", r, "stm", "-h", h, "ctm", "-o", "rsum", "stdout"]
-    row = re.search(r"\| Sum .*", subprocess.run(command, capture_output=True, text=True).stdout)[0]
+    row = re.search(r"\| +Sum .*", subprocess.run(command, capture_output=True, text=True).stdout)[0]
     _, words, _, swapped, deleted, inserted, *_ = map(int, re.findall(r"\d+", row))
     assert counts(figures(r, h, "--costs", "sclite")["systems"][0]) == [words, swapped, inserted, deleted]
 

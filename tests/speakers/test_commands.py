@@ -178,8 +178,9 @@ def test_damaged_and_newer_files_are_refused(refused, voices_file, clip, tmp_pat
         assert cause in refused("identify", rewritten(voices_file, path, settings), clip)
 
 
-def test_a_file_from_the_first_release_still_opens(run, identify, root, tmp_path):
-    path = shutil.copy(Path(__file__).parent / "stored/voices-1.npz", tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_every_version_still_opens(version, run, identify, root, tmp_path):
+    path = shutil.copy(Path(__file__).parent / f"stored/voices-{version}.npz", tmp_path)
     assert identify(root / "data/S-3/8.flac", voices=path)[0]["ranking"][0][0] == "S-3"
     run("enroll", root / "data/S-5", "-o", path, "--add")
     assert Voices.load(path).names == ["S-1", "S-3", "S-5"]

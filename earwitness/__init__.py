@@ -16,6 +16,8 @@ _HOMES = {
     "pipelines.aligning": "align_text",
     "pipelines.augmenting": "augment_corpus",
     "pipelines.harvest_files": "harvest_recording",
+    "punctuation.jobs": "train_punctuator score_punctuator",
+    "punctuation.model": "Punctuator",
     "scoring.alignment": "Counts",
     "scoring.evaluation": "score",
     "scoring.files": "score_files",

@@ -20,6 +20,7 @@ COMMANDS = {
     "am": "train a recogniser for any language",
     "align": "give the time of each word of a known text",
     "lm": "train and measure n-gram language models",
+    "punctuation": "learn and restore commas, full stops and capitals",
     "rescore": "re-rank n-best lists with a language model",
     "knn": "recognise digits and speakers by nearest neighbour",
     "phonemes": "recognise isolated sounds with a mixture per class",

@@ -16,7 +16,7 @@ from earwitness.__main__ import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = {"a3_gmm", "a3_gmm_structured", "a3_levenshtein", "model", "train"}
-MODELS = {"speakers", "deception", "isolated", "asr"}
+MODELS = {"speakers", "deception", "isolated", "asr", "punctuation"}
 LAYERS = [
     {"errors", "files", "outputs", "archive", "workers", "jit", "simd", "inference"},
     {"audio", "corpus", "transcripts", "text"},

@@ -72,7 +72,7 @@ class Decoder:
         check_letters(model, alphabet, spellings)
         self.alphabet, self.search = alphabet, search
         self._tree, self._lm = build_tree(model, alphabet, spellings), automaton(model)
-        self._respelt = None if model.settings.get("marking") else model.words
+        self._respelt = None if model.settings.get("marking") else model.written
 
     def decode(
         self, log_probs: np.ndarray, start: float = 0, step: float = 1
@@ -100,6 +100,6 @@ class Decoder:
         if self._respelt is None:
             return words
         return tuple(
-            word if token == UNKNOWN else replace(word, text=self._respelt[token].lower())
+            word if token == UNKNOWN else replace(word, text=self._respelt(token))
             for word, token in zip(words, closed[closed >= 0].tolist(), strict=True)
         )

@@ -11,7 +11,7 @@ import numpy as np
 from earwitness.asr.decoding import Search
 from earwitness.corpus.references import match_references
 from earwitness.errors import InputError
-from earwitness.language.cleaning import Cleaner
+from earwitness.language.cleaning import said_words
 from earwitness.language.ngrams import NgramModel
 from earwitness.language.perplexity import SentenceScorer
 from earwitness.scoring.alignment import align
@@ -60,7 +60,7 @@ class Rescorer:
 
     def tune_on(self, reference: Path) -> Tuning:
         """`tune` on a transcript file or a corpus, in the words of the model's language."""
-        tuning = self.tune(match_references(self.lists, reference), Cleaner({"language": self._language}))
+        tuning = self.tune(match_references(self.lists, reference), said_words(self._language))
         if not tuning.words:
             raise InputError(f"{reference}: has no words for these clips; write <id> <text> lines")
         return tuning

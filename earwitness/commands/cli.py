@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from earwitness.workers import Workers
 
 BAD_INPUT = 2
+type Action = Callable[[Sequence[str]], None]
 
 
 _flags: dict[str, str] = {}  # the running command's, by the name of their setting
@@ -99,9 +100,25 @@ class Parser(argparse.ArgumentParser):
         )
         self.add_voice_model("a pretrained speaker network, for far fewer errors", model_flag)
 
-    def add_workers(self) -> None:
+    def add_workers(self, cluster: bool = True) -> None:
         self.add_argument("--jobs", type=number(int, 1, 1024), metavar="N", help="cores to use (default all)")
-        self.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        self.set_defaults(scheduler=None)
+        if cluster:
+            self.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def dispatch(prog: str, actions: Sequence[Action], example: str, argv: Sequence[str]) -> None:
+    """Run the action that `argv` starts with. Its function is named `_action`."""
+    named = {action.__name__[1:]: action for action in actions}
+    listing = "\n".join(f"  {name:12}{action.__doc__}" for name, action in named.items())
+    parser = Parser(prog, listing, f"python -m {prog} {example}")
+    parser.add_argument("action", choices=named, metavar="ACTION", help="one of those; each has --help")
+    named[parser.parse(argv[:1]).action](argv[1:])
+
+
+def action_parser(prog: str, action: Action, example: str) -> Parser:
+    prog = f"{prog} {action.__name__[1:]}"
+    return Parser(prog, action.__doc__, f"python -m {prog} {example}")
 
 
 def number(kind: type, low: float = -math.inf, high: float = math.inf) -> Callable[[str], Any]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from earwitness.commands import cli
 from earwitness.commands.lexicon import add_format
@@ -15,21 +15,15 @@ from earwitness.outputs import ARPA, TEXT, write_text
 from earwitness.reports import language as reports
 
 _TEXT = "a sentence a line, any transcript file, a corpus, or - for stdin"
-_CLEANING = ("format", "language", "raw", "word_list", "max_unknown")
+_CLEANING = ("format", "language", "raw", "word_list", "max_unknown", "true_case")
 
 
 def main(argv: Sequence[str]) -> None:
-    actions = {"train": _train, "perplexity": _perplexity, "clean": _clean, "spellings": _spellings}
-    listing = "\n".join(f"  {name:12}{action.__doc__}" for name, action in actions.items())
-    parser = cli.Parser("earwitness lm", listing, "python -m earwitness lm train text.txt -o model.arpa")
-    parser.add_argument("action", choices=actions, metavar="ACTION", help="one of those; each has --help")
-    name = parser.parse(argv[:1]).action
-    actions[name](argv[1:])
+    actions = [_train, _perplexity, _clean, _spellings]
+    cli.dispatch("earwitness lm", actions, "train text.txt -o model.arpa", argv)
 
 
-def _parser(action: Any, example: str) -> cli.Parser:
-    prog = f"earwitness lm {action.__name__[1:]}"
-    return cli.Parser(prog, action.__doc__, f"python -m {prog} {example}")
+_parser = partial(cli.action_parser, "earwitness lm")
 
 
 def _add_cleaning(parser: cli.Parser) -> None:
@@ -38,9 +32,10 @@ def _add_cleaning(parser: cli.Parser) -> None:
     add(
         "--language",
         metavar="CODE",
-        help="numbers are spelt out for en, else dropped (default: guessed)",
+        help="whose words figures are spelt in, as lv (default: en, if it looks so)",
     )
     add("--raw", action="store_true", help="split on white space, and change nothing")
+    add("--true-case", action="store_true", help="give each word its usual capitals, as in Latvija or NATO")
     add(
         "--word-list", type=Path, metavar="FILE", help="drop sentences with too many words that are not in it"
     )

@@ -14,6 +14,7 @@ from earwitness.errors import note
 from earwitness.files import bundled
 from earwitness.outputs import TEXT, check_output, forced, write_text
 from earwitness.pipelines.transcribing import Transcriber
+from earwitness.punctuation.model import Punctuator
 from earwitness.reports import pipeline
 from earwitness.text.normalize import MODES
 from earwitness.transcripts.rttm import Turn, turns_of
@@ -91,6 +92,7 @@ def _parser() -> cli.Parser:
     )
     add("--spellings", type=Path, metavar="FILE", help="how the model spells words; see lm spellings")
     add("--lexicon", type=Path, metavar="FILE", help="a pronunciation dictionary, for words that sound alike")
+    add("--punctuation", type=Path, metavar="FILE", help="restore marks and capitals; see punctuation train")
     add("--diarize", action="store_true", help="put the speaker on each turn; the next three flags imply it")
     parser.add_speakers("--voice-model")
     add("--rttm", type=Path, metavar="FILE", help="take the turns from another diariser")
@@ -151,7 +153,10 @@ def main(argv: Sequence[str]) -> int:
         args.audio = [_SAMPLES]
         args.reference = args.reference or (None if args.format else args.audio[0] / "reference.txt")
     limits = CueLimits(args.line_width, args.cue_seconds)
-    job = Transcriber(recogniser, cli.workers(args), cli.failed, limits, turns)
+    if args.punctuation and (args.system or args.nbest):
+        parser.error("--punctuation is for reading, so not with --system or --nbest")
+    punctuator = args.punctuation and Punctuator.load(args.punctuation)
+    job = Transcriber(recogniser, cli.workers(args), cli.failed, limits, turns, punctuator)
     inputs = [
         path
         for path in (
@@ -162,10 +167,11 @@ def main(argv: Sequence[str]) -> int:
             args.reference,
             args.rttm,
             args.voices,
+            args.punctuation,
         )
         if path
     ]
-    if all(map(is_corpus, args.audio)) and not (args.format or args.output or args.reference):
+    if all(map(is_corpus, args.audio)) and not (args.format or args.output or args.reference or punctuator):
         count, name = job.into_corpora(args.audio, args.system, args.force)
         cli.summary(f"transcribed {count:,} clips into {name}")
     elif args.system:

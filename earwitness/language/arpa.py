@@ -1,7 +1,7 @@
 """ARPA files, plain or gzipped.
 
-A model that needs more than its n-grams (sub-word units, or other cleaning than the default) keeps
-that as JSON in a comment before `\\data\\`, where other programs pass over it.
+How a model's text was cleaned and split is kept as JSON in a comment before `\\data\\`, where other
+programs pass over it.
 """
 
 import gzip
@@ -21,9 +21,10 @@ from earwitness.language.ngrams import END, MAX_ORDER, NEVER, SPECIAL, START, UN
 from earwitness.language.subwords import MARKINGS
 from earwitness.outputs import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_NGRAMS = 200_000_000
 _COMMENT = "# earwitness "
+_VERSION_1 = {"gaps": False}  # so that such a model, or one with no comment, gives the scores that it gave
 _BLOCK = 1 << 12  # lines
 
 
@@ -35,8 +36,7 @@ def write_arpa(path: str | Path, model: NgramModel) -> None:
 
 
 def _texts(model: NgramModel) -> Iterator[str]:
-    if model.settings:
-        yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n"
+    yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n"
     yield "\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, 1))
     first, later = (np.array([gap + word for word in model.words], object) for gap in "\t ")
     end = 1
@@ -115,7 +115,7 @@ class _Reader:
             raise self.fault(f"found {self.line[:40]!r} where the header's counts put {line}")
 
     def model(self) -> NgramModel:
-        settings: dict[str, Any] = {}
+        settings: dict[str, Any] = dict(_VERSION_1)
         while self.step("\\data\\, so it is not a language model") != "\\data\\":
             if self.line.startswith(_COMMENT):
                 settings = self.settings()
@@ -139,13 +139,15 @@ class _Reader:
     def settings(self) -> dict[str, Any]:
         try:
             settings = json.loads(self.line.removeprefix(_COMMENT))
-            if settings.pop("format_version") > FORMAT_VERSION:
+            if (version := settings.pop("format_version")) > FORMAT_VERSION:
                 raise InputError(f"{self.path}: its format is newer than this release's; upgrade Earwitness")
             if settings.get("marking") not in (None, *MARKINGS):
                 raise TypeError
+            if not all(n >= 0 for counts in settings.get("usage", {}).values() for n in counts.values()):
+                raise TypeError
         except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
             raise self.fault("the settings in this comment are damaged") from error
-        return settings
+        return settings | _VERSION_1 if version < 2 else settings
 
     def block(self, order: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Parse the next lines together. If that fails, go through them to find the one at fault."""

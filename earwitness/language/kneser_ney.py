@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earwitness.errors import InputError
-from earwitness.language.ngrams import END, NEVER, SPECIAL, START, UNKNOWN, NgramModel, number_words
+from earwitness.language.ngrams import END, GAP_ID, NEVER, SPECIAL, START, UNKNOWN, NgramModel, number_words
 
 Sentences = Iterable[Sequence[str]]
 
@@ -69,11 +69,11 @@ def train(
 def _limit(
     words: list[str], tokens: np.ndarray, size: int, spared: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
-    counts = np.bincount(tokens, minlength=len(words))[len(SPECIAL) :]
+    counts = np.bincount(tokens[tokens != GAP_ID], minlength=len(words))[len(SPECIAL) :]
     commonest = np.argsort(-counts, kind="stable")[:size] + len(SPECIAL)
-    kept = np.unique(np.concatenate([np.arange(len(SPECIAL)), commonest, spared]))
-    renumber = np.full(len(words), UNKNOWN, np.int32)
-    renumber[kept] = np.arange(len(kept))
+    kept = np.unique(np.concatenate([np.arange(len(SPECIAL)), commonest, spared[spared != GAP_ID]]))
+    renumber = np.full(len(words) + 1, UNKNOWN, np.int32)
+    renumber[kept], renumber[GAP_ID] = np.arange(len(kept)), GAP_ID
     return [words[i] for i in kept], renumber[tokens]
 
 
@@ -81,7 +81,7 @@ def _collect(tokens: np.ndarray, size: int, order: int) -> list[_Level]:
     """Every n-gram of the text, up to `order` or to the longest that it holds."""
     root = np.zeros(size, np.int32)
     levels = [_Level(root, np.arange(size), root, tokens)]
-    inside = tokens[1:] != START
+    inside = (tokens[1:] != START) & (tokens[1:] != GAP_ID)
     while len(levels) < order and len(before := np.flatnonzero(inside & (levels[-1].at[:-1] >= 0))):
         below = levels[-1].at
         keys = below[before] * np.int64(size) + tokens[1:][before]
@@ -112,7 +112,7 @@ def _estimate(levels: list[_Level], part: np.ndarray | slice) -> list[np.ndarray
     probs = []
     for n, (level, counts) in enumerate(zip(levels, raw, strict=True)):
         if n + 1 < len(levels):
-            # Count the different words before it. Only an n-gram that starts with <s> has none.
+            # Count the different words before it. Only one that starts with <s>, or follows a gap, has none.
             preceding = np.bincount(levels[n + 1].suffix[raw[n + 1] > 0], minlength=len(counts))
             counts = np.where(preceding > 0, preceding, counts)
         if n == 0:
@@ -132,7 +132,7 @@ def _tune(levels: list[_Level], general: list[np.ndarray], in_domain: np.ndarray
     held = in_domain & ((in_domain & (tokens == START)).cumsum() % _HELD_OUT == 0)
     if not held.any():
         return 0.5
-    scored = np.flatnonzero(held & (tokens != START))
+    scored = np.flatnonzero(held & (tokens != START) & (tokens != GAP_ID))
     p, q = np.zeros((2, len(scored)))
     for level, ours, theirs in zip(levels, _estimate(levels, in_domain & ~held), general, strict=True):
         found = level.at[scored] >= 0  # the longest n-gram has the last say

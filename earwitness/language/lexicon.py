@@ -12,6 +12,7 @@ from earwitness.files import read_lines
 from earwitness.text.normalize import Normalizer, headwords
 
 DIGRAPHS = ("ai", "au", "ei", "ie")  # Latvian's diphthongs
+LONGEST_WORD = 1000  # letters
 Pronunciation = tuple[str, ...]
 Lexicon = Mapping[str, Mapping[Pronunciation, float]]  # lower-case word -> its sounds -> their probability
 
@@ -66,6 +67,11 @@ def _letters(word: str) -> list[str]:
 
 def spell(word: str, digraphs: Sequence[str] = DIGRAPHS) -> Pronunciation | None:
     """A word's units, from the left, longest first. None if it has digits or symbols."""
+    if len(word) > LONGEST_WORD:
+        raise InputError(
+            f"the word {word[:20]}... has {len(word):,} letters, and the limit is {LONGEST_WORD:,}; "
+            "put spaces between words"
+        )
     letters, units = _letters(word), []
     if not letters or not all(letter[0].isalpha() for letter in letters):
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness.jit import kernel
-from earwitness.language.ngrams import START, NgramModel
+from earwitness.language.ngrams import GAP_ID, START, NgramModel
 
 
 class Automaton(NamedTuple):
@@ -57,11 +57,13 @@ def _link(lm: Automaton, contexts: np.ndarray) -> None:
 
 @kernel
 def token_scores(lm: Automaton, tokens: np.ndarray) -> np.ndarray:
-    """log10 P of each token of `<s> ... </s> <s> ...`, with 0 for each `<s>`."""
+    """log10 P of each token of `<s> ... </s> <s> ...`, with 0 for each `<s>` and gap."""
     scores, state = np.zeros(len(tokens)), 0
     for i, token in enumerate(tokens):
         if token == START:
             state = 1 + START
+        elif token == GAP_ID:
+            state = 0
         else:
             scores[i], state = advance(lm, state, token)
     return scores

@@ -14,11 +14,13 @@ from earwitness.files import read_lines
 from earwitness.language import kneser_ney
 from earwitness.language import subwords as units
 from earwitness.language.arpa import read_arpa
-from earwitness.language.cleaning import Cleaner, guess_language, is_unsure
+from earwitness.language.cleaning import Cleaner, guess_language, is_unsure, usual_cases
 from earwitness.language.ngrams import MAX_ORDER, NgramModel
 
 if TYPE_CHECKING:
     from earwitness.language.perplexity import Perplexity
+
+_USAGE_LINES = 100_000  # that show how a text inflects its numbers
 
 
 def _filled(sentences: Iterator[list[str]], texts: Texts) -> Iterator[list[str]]:
@@ -35,6 +37,7 @@ def _cleaned(
     raw: bool = False,
     word_list: str | Path | None = None,
     max_unknown: int = 1,
+    true_case: bool = False,
 ) -> tuple[dict[str, Any], Cleaner, Iterator[list[str]]]:
     """The settings that a model of the text must keep, their cleaner, and the text's sentences."""
     lines = read_sentences(texts, format)
@@ -44,17 +47,28 @@ def _cleaned(
         note("too short to tell its language, so figures are spelt in English; `language` sets another")
     settings: dict[str, Any] = {"raw": True} if raw else {} if found == "en" else {"language": found}
     cleaner, known = Cleaner(settings), None
+    if cleaner.speller:
+        head += islice(lines, _USAGE_LINES)
+        cleaner.speller.learn(map(cleaner.tokens, head))
+        settings["usage"] = cleaner.speller.usage
     if word_list:
         known = set(
             chain.from_iterable(_filled(Cleaner(settings).sentences(read_lines(word_list)), word_list))
         )
-    return settings, cleaner, _filled(cleaner.sentences(chain(head, lines), known, max_unknown), texts)
+    sentences = cleaner.sentences(chain(head, lines), known, max_unknown)
+    if true_case and not raw:
+        head += lines
+        cases, settings["true_case"] = usual_cases(head, found), True
+        sentences = ([cases.get(word, word) for word in words] for words in sentences)
+    return settings, cleaner, _filled(sentences, texts)
 
 
 def _note_dropped(cleaner: Cleaner) -> None:
     if count := cleaner.dropped["tokens"]:
-        why = "" if cleaner.english else " (numbers are spelt out only in English)"
+        why = "" if cleaner.english or cleaner.speller else "; `language` spells figures in 80 languages"
         note(f"dropped {count:,} tokens with digits or symbols{why}")
+    if count := cleaner.speller and cleaner.speller.plain_ordinals:
+        note(f"{count:,} ordinals are spelt as cardinals, as neither the rules nor the text give their forms")
     if count := cleaner.dropped["sentences"]:
         note(f"dropped {count:,} sentences with too many words outside the word list")
 
@@ -79,6 +93,8 @@ def train_language_model(
     """
     if (weight is not None and not adapt) or (marking and not subwords):
         raise InputError("a setting is missing; `weight` needs `adapt`, and `marking` needs `subwords`")
+    if cleaning.get("true_case") and (subwords or adapt):
+        raise InputError("`true_case` is for a word model of one text; leave out `subwords` and `adapt`")
     if vocabulary and subwords:
         raise InputError("`subwords` already limits the vocabulary; leave out `vocabulary`")
     if not (
@@ -104,7 +120,7 @@ def clean_text(
 ) -> list[str]:
     """Sentences as training sees them, split as the sub-word model `units_of` does if that is given.
 
-    The other keywords are `language`, `raw`, `word_list` and `max_unknown`.
+    The other keywords are `language`, `raw`, `word_list`, `max_unknown` and `true_case`.
     """
     sentences: Iterable[list[str]]
     _, cleaner, sentences = _cleaned(texts, format, **cleaning)

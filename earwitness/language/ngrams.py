@@ -12,6 +12,7 @@ import numpy as np
 
 SPECIAL = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(3)  # their ids in every model
+GAP, GAP_ID = "<gap>", -1  # stands for words that were said and are unknown; no n-gram spans it
 NEVER = -99.0  # ARPA's log10 of zero
 UNKNOWN_LETTER = -1.0  # log10 P of each letter of an unknown word, when hypotheses compete
 MAX_ORDER = 10
@@ -36,6 +37,10 @@ class NgramModel:
     def order(self) -> int:
         return len(self.sizes)
 
+    def written(self, token: int) -> str:
+        """A word as a recogniser gives it. Other tools' models may be all in capitals."""
+        return self.words[token] if self.settings.get("true_case") else self.words[token].lower()
+
     @cached_property
     def ids(self) -> dict[str, int]:
         """Each word's id. In a model with capitals, the lower-case spelling finds the word too."""
@@ -50,9 +55,11 @@ def number_words(
     ids: dict[str, int] = defaultdict(count().__next__)
     for word in (*SPECIAL, *words):
         ids[word]
+    ids[GAP] = GAP_ID
     tokens = array("i")
     for sentence in sentences:
         tokens.append(START)
         tokens.extend(map(ids.__getitem__, sentence))
         tokens.append(END)
+    del ids[GAP]
     return list(ids), np.frombuffer(tokens, np.int32)

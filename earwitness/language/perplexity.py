@@ -8,7 +8,7 @@ import numpy as np
 
 from earwitness.errors import InputError
 from earwitness.language.lookup import automaton, token_scores
-from earwitness.language.ngrams import END, START, UNKNOWN, UNKNOWN_LETTER, NgramModel
+from earwitness.language.ngrams import END, GAP, GAP_ID, START, UNKNOWN, UNKNOWN_LETTER, NgramModel
 from earwitness.language.subwords import Splitter
 
 _BLOCK = 20_000  # sentences
@@ -29,7 +29,7 @@ class Perplexity:
 
 class SentenceScorer:
     def __init__(self, model: NgramModel) -> None:
-        self._ids, self._lm = model.ids, automaton(model)
+        self._ids, self._lm = model.ids | {GAP: GAP_ID}, automaton(model)
         self._splitter = Splitter(model.settings) if model.settings.get("marking") else None
 
     def _scores(self, sentences: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +63,8 @@ class SentenceScorer:
         sentences = iter(sentences)
         while block := list(islice(sentences, _BLOCK)):
             scores, unknown = self._scores(block)
-            count, words, oov = count + len(block), words + sum(map(len, block)), oov + int(unknown.sum())
+            count, oov = count + len(block), oov + int(unknown.sum())
+            words += sum(len(sentence) - sentence.count(GAP) for sentence in block)
             total, known = total + float(scores.sum()), known + float(scores[~unknown].sum())
         if not words:
             raise InputError("the text has no words to score; give a text with a sentence on each line")

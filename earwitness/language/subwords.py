@@ -18,7 +18,7 @@ from typing import Any
 from earwitness.errors import InputError, import_extra
 from earwitness.language import kneser_ney
 from earwitness.language.kneser_ney import Sentences
-from earwitness.language.ngrams import SPECIAL, NgramModel
+from earwitness.language.ngrams import GAP, SPECIAL, NgramModel
 
 MARKINGS = ("tag", "left", "right", "both")
 TAG = "<w>"
@@ -72,6 +72,7 @@ def train(
 
 def _learn(counts: Counter[str], size: int) -> str:
     """A sentencepiece model, in base 64."""
+    del counts[GAP]
     if not counts:
         raise InputError(kneser_ney.NO_WORDS)
     stored = io.BytesIO()
@@ -105,6 +106,8 @@ class Splitter:
         self.word = cache(self._word)
 
     def _word(self, word: str) -> list[str]:
+        if word == GAP:
+            return [GAP, *self.opening]
         units = self._bpe.encode(word, out_type=str)
         marked = [mark(unit, i == 0, i == len(units) - 1, self.marking) for i, unit in enumerate(units)]
         return marked + self.opening

@@ -5,7 +5,7 @@ from pathlib import Path
 from earwitness.asr.spellings import Spellings, learn_spellings
 from earwitness.corpus.references import match_references, read_references
 from earwitness.errors import InputError
-from earwitness.language.cleaning import Cleaner, guess_language
+from earwitness.language.cleaning import guess_language, said_words
 
 
 def spellings_from_files(reference: Path, heard: Path) -> tuple[Spellings, int]:
@@ -13,7 +13,7 @@ def spellings_from_files(reference: Path, heard: Path) -> tuple[Spellings, int]:
     if not (written := read_references(heard)):
         raise InputError(f"{heard}: is empty; give the <id> <text> lines that transcribe printed")
     said = match_references(written, reference)
-    clean = Cleaner({"language": guess_language(said.values())})
+    clean = said_words(guess_language(said.values()))
     return learn_spellings((clean(text), written[name].lower().split()) for name, text in said.items()), len(
         said
     )

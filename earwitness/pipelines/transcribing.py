@@ -13,6 +13,7 @@ from earwitness.corpus.references import match_references
 from earwitness.errors import InputError
 from earwitness.outputs import check_output, write_text
 from earwitness.pipelines.journal import transcribe_corpus
+from earwitness.punctuation.model import Punctuator
 from earwitness.transcripts.rttm import Turn, with_speakers
 from earwitness.transcripts.subtitles import USUAL, CueLimits
 from earwitness.transcripts.timed import Transcript
@@ -40,6 +41,7 @@ class Transcriber:
     on_failure: Callable[[Failure], None]
     limits: CueLimits = USUAL
     turns: Callable[[str, Stored], Sequence[Turn]] | None = None  # who spoke when, by a clip's id and audio
+    punctuator: Punctuator | None = None
     failures: int = 0
 
     def _readable(self, result: Transcript | Failure) -> bool:
@@ -48,13 +50,19 @@ class Transcriber:
             self.failures += 1
         return isinstance(result, Transcript)
 
+    def finished(self, heard: Transcript, name: str, audio: Stored) -> Transcript:
+        """With its speakers, and then its punctuation, which they are evidence for."""
+        if self.turns and heard.words:
+            heard = with_speakers(heard, self.turns(name, audio) or [Turn(0, 0, "Speaker 1")])
+        return self.punctuator.punctuate(heard, name) if self.punctuator else heard
+
     def transcripts(self, clips: Clips) -> Iterator[tuple[str, Transcript]]:
         for name, result in zip(
             clips, self.recogniser.transcribe_all(clips.values(), self.workers), strict=True
         ):
-            if self.turns and isinstance(result, Transcript) and result.words:
+            if isinstance(result, Transcript):
                 try:
-                    result = with_speakers(result, self.turns(name, clips[name]) or [Turn(0, 0, "Speaker 1")])
+                    result = self.finished(result, name, clips[name])
                 except (InputError, OSError) as error:
                     result = error
             if self._readable(result) and isinstance(result, Transcript):

@@ -128,6 +128,16 @@ class TranscriptFile:
         """Its lines, blank ones included, less the times and names that `turns` start with."""
         return map(self._prefixes.speech, self._lines) if self.format == "turns" else self._lines
 
+    def split_lines(self) -> Iterator[tuple[str, str]]:
+        """Of `kaldi` or `turns`: each line's id, name or time as it is written, and its speech."""
+        for line in self._lines:
+            if self.format == "kaldi":
+                speech = "".join(text for _, _, text, _ in self._utterances([line]))
+            else:
+                speech = self._prefixes.speech(line)
+            start = line.rfind(speech) if speech.strip() and speech in line else len(line)
+            yield line[:start], line[start:]
+
     def records(self) -> Iterator[Record]:
         """Each utterance, or each recording of a timed format. NIST's alternatives stay in the text."""
         if self.format in PLAIN:

@@ -12,7 +12,7 @@ _PAUSE_SECONDS = 1
 _LEAST_SECONDS = 0.01  # a cue must end after it starts
 _CLOSERS = "\"'”’»)」』）"
 # A title or an initial: one letter, letters with stops between, a capital with no vowel after it, or these.
-_SHORT_FORM = re.compile(
+SHORT_FORM = re.compile(
     r"\W*(?:(?:[^\W\d]\.)+(?<!\bI\.)|(?:[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}|vs|"
     r"Prof|Rev|Hon|Gen|Gov|Sen|Rep|Col|Capt|Maj|Adm|Messrs|Mme|Mlle|Sra|Srta|Dra|Dott|Sig|Ing)\.)"
 )
@@ -34,7 +34,7 @@ def _lines(words: Sequence[Word], width: int) -> list[str]:
     lines: list[list[Word]] = [[]]
     for word in words:
         if lines[-1] and _width(text_of([*lines[-1], word])) > width:
-            carried = len(lines[-1]) > 1 and _SHORT_FORM.fullmatch(lines[-1][-1].text)
+            carried = len(lines[-1]) > 1 and SHORT_FORM.fullmatch(lines[-1][-1].text)
             lines.append([lines[-1].pop()] if carried else [])
         lines[-1].append(word)
     return list(map(text_of, lines))
@@ -42,14 +42,14 @@ def _lines(words: Sequence[Word], width: int) -> list[str]:
 
 def _ends_sentence(word: Word, following: Word) -> bool:
     text = word.text.rstrip(_CLOSERS)
-    return text.endswith((*STOPS, "؟", "۔")) and not (
-        _SHORT_FORM.fullmatch(word.text) or following.text[:1].islower()
+    return text.endswith(STOPS) and not (
+        SHORT_FORM.fullmatch(word.text) or following.text[:1].islower()
     )
 
 
 def _fitting(cue: Sequence[Word]) -> int:
     """How many words of an overfull cue to keep: up to a late comma, and never up to a title."""
-    places = [i for i in range(len(cue) - 1, 0, -1) if not _SHORT_FORM.fullmatch(cue[i - 1].text)]
+    places = [i for i in range(len(cue) - 1, 0, -1) if not SHORT_FORM.fullmatch(cue[i - 1].text)]
     clauses = (i for i in places if 2 * i >= len(cue) and cue[i - 1].text.endswith(_CLAUSE))
     return next(clauses, places[0] if places else len(cue) - 1)
 
@@ -65,7 +65,7 @@ def cues(words: Sequence[Word], limits: CueLimits) -> Iterator[list[Word]]:
         paused = (
             cue
             and word.span[0] - cue[-1].span[1] > _PAUSE_SECONDS
-            and not _SHORT_FORM.fullmatch(cue[-1].text)
+            and not SHORT_FORM.fullmatch(cue[-1].text)
         )
         if cue and (paused or word.speaker != cue[-1].speaker or _ends_sentence(cue[-1], word)):
             yield cue

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from earwitness.errors import InputError
 
-STOPS = tuple(".?!…。？！।")
+STOPS = tuple(".?!…。？！।॥؟۔։።។။")
 _PAUSE_SECONDS = 0.5
 
 

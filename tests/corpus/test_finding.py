@@ -1,7 +1,7 @@
 """Kaldi data folders, lone files and two spellings of a name, through the commands that take them."""
 
-import re
 import json
+import re
 import shutil
 import unicodedata
 from pathlib import Path

@@ -41,9 +41,12 @@ class TrainedDecoder:
         marking, phones = lm.settings.get("marking"), model.phones
         if marking and (phones.lexicon or more):
             raise InputError("a lexicon is of whole words; give a word model, not a sub-word one")
-        self.model, self._units = model, [unmark(token, marking)[0].lower() for token in lm.words]
+        self.model, self._units = model, [unmark(lm.written(i), marking)[0] for i in range(len(lm.words))]
         listed = replace(phones, lexicon=more or {})
-        spellings = {unit: listed.known_ways(unit) or phones.known_ways(unit) for unit in set(self._units)}
+        spellings = {
+            unit: listed.known_ways(unit) or phones.known_ways(unit)
+            for unit in set(map(str.lower, self._units))
+        }
         self._check(lm, spellings)
         scale, word_cost = NETWORK_WEIGHTS if model.network else MIXTURE_WEIGHTS
         share = _MIXTURE_SHARE if model.network else 1
@@ -58,7 +61,7 @@ class TrainedDecoder:
 
     def _check(self, lm: NgramModel, spellings: Lexicon) -> None:
         tokens = [token for token in range(len(SPECIAL), len(lm.words)) if lm.words[token] != TAG]
-        lost = [token for token in tokens if not spellings[self._units[token]]]
+        lost = [token for token in tokens if not spellings[self._units[token].lower()]]
         shares = 10 ** lm.log_probs[1 : 1 + len(lm.words)]
         some = " ".join(lm.words[token] for token in sorted(lost, key=lambda token: -shares[token])[:5])
         if shares[lost].sum() > _MOST_LOST * shares[tokens].sum():

@@ -1,0 +1,1 @@
+"""Restoring commas, sentence ends, question marks and capitals, learnt from ordinary text."""

@@ -78,10 +78,14 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item], label: str = ""
     ) -> Iterator[Result]:
         """Results in the order of `items`. Only a few are in flight, so memory stays bounded."""
-        results = self._results(function, items)
-        if self.progress and label:
-            return iter(self.progress(results, label, len(items) if isinstance(items, Sized) else None))
-        return results
+        return self.shown(
+            self._results(function, items), label, len(items) if isinstance(items, Sized) else None
+        )
+
+    def shown[Item](self, items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+        """The items, under any progress bar."""
+        total = len(items) if isinstance(items, Sized) else total
+        return iter(self.progress(iter(items), label, total) if self.progress and label else items)
 
     def _results[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]

@@ -34,6 +34,8 @@ OUTPUTS = {
     ("align", "--output"): ("samples/asr/word.flac words.txt", "out.TextGrid"),
     ("lm train", "--output"): ("samples/text/trains.txt", "out.arpa"),
     ("lm spellings", "--output"): (WER, "out.txt"),
+    ("punctuation train", "--output"): ("samples/text/ferries.txt samples/text/held-out.txt", "out.npz"),
+    ("punctuation restore", "--output"): ("marks.npz words.txt", "out.txt"),
     ("rescore", "--output"): ("lists.json --lm model.arpa", "out.txt"),
     ("phonemes", "--save"): ("", "out.npz"),
     ("phonemes", "--plot"): ("", "out.png"),
@@ -43,7 +45,7 @@ OUTPUTS = {
 }
 FOLDERS = {("augment", "--output"): "corpus", ("harvest", "--output"): "samples/asr/word.flac words.txt"}
 INPUTS = set("--source --load --lm --reference --spellings --utt2spk --ctm --rooms --tune --adapt".split())
-INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon", "--voices", "--rttm"}
+INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon", "--voices", "--rttm", "--punctuation"}
 
 
 @pytest.fixture
@@ -66,6 +68,7 @@ def test_every_flag_that_names_a_path_is_a_known_input_or_output(run, monkeypatc
     parsers, found = [], set()
     monkeypatch.setattr(cli.Parser, "print_help", lambda self: parsers.append(self))
     actions = [f"lm {action}" for action in ("train", "perplexity", "clean", "spellings")]
+    actions += [f"punctuation {action}" for action in ("train", "restore", "score")]
     for name in [*entry.COMMANDS, *actions, *SCRIPTS]:
         run("--help", main=SCRIPTS[name]) if name in SCRIPTS else run(*name.split(), "--help")
         for action in parsers[-1]._actions:
@@ -81,6 +84,8 @@ def test_no_run_loses_bytes_unless_forced(call, name, flag):
     rest, fitting = OUTPUTS[name, flag]
     if name == "identify":
         call("enroll", "corpus/S-1/0.flac corpus/S-1/1.flac corpus/S-2 -o voices.npz")
+    if name == "punctuation restore":
+        shutil.copy(Path(__file__).parent / "punctuation/punctuator-1.npz", "marks.npz")
     if name == "rescore":
         call("lm train", "samples/text/trains.txt -o model.arpa")
         call("transcribe", "samples/asr/word.flac --lm model.arpa --nbest 2 -o lists.json")

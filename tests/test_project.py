@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 SCRIPTS = {"a3_gmm", "a3_gmm_structured", "a3_levenshtein", "model", "train"}
 MODELS = {"speakers", "deception", "isolated", "asr", "punctuation"}
 LAYERS = [
-    {"errors", "files", "outputs", "archive", "workers", "jit", "simd", "inference"},
+    {"errors", "files", "outputs", "archive", "workers", "jit", "simd", "inference", "descent", "pretrained"},
     {"audio", "corpus", "transcripts", "text"},
     {"gmm", "hmm", "language", "scoring", "statistics"},
     MODELS,

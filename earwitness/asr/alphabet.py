@@ -23,7 +23,7 @@ class UnwritableError(InputError):
 @lru_cache(maxsize=2)
 def read_symbols(name: str) -> tuple[str, ...]:
     """What each of a network's outputs spells. No weights are fetched."""
-    from earwitness.asr.network import loading
+    from earwitness.pretrained import loading
 
     with loading(name) as transformers:
         size = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).vocab_size

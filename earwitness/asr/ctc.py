@@ -10,7 +10,7 @@ import torch
 from earwitness.asr.alphabet import UnwritableError, alphabet_of, check_language, read_symbols
 from earwitness.asr.convolutions import speed_up
 from earwitness.asr.decoding import Decoder, Search, path_words
-from earwitness.asr.network import load_network, loading, one_core
+from earwitness.asr.network import load_network, one_core
 from earwitness.asr.pieces import RATE, Piece, stretches
 from earwitness.asr.spellings import read_spellings
 from earwitness.asr.tree import SPACE
@@ -19,6 +19,7 @@ from earwitness.language.arpa import read_arpa
 from earwitness.language.cleaning import FOREIGN
 from earwitness.language.lexicon import read_lexicon
 from earwitness.language.ngrams import NgramModel
+from earwitness.pretrained import loading
 from earwitness.transcripts.timed import Segment
 
 _LEAST = 1e-30  # probability

@@ -1,7 +1,6 @@
 """Loading a pretrained network through transformers, and running it on a GPU or fast on one core."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,30 +11,13 @@ import torch
 from torch.nn.functional import linear
 from torch.nn.utils import parametrize
 
-from earwitness.errors import InputError, import_extra
+from earwitness.descent import has_bfloat16
+from earwitness.errors import InputError
+from earwitness.pretrained import loading
 
 # oneDNN makes better use of AVX-512 than the BLAS does, but worse use of AVX2.
 PACKS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _USUAL_ROWS = 128  # of a layer's input: a hint for oneDNN's layout
-
-
-@contextmanager
-def loading(name: str) -> Iterator[Any]:
-    """Yield transformers, kept quiet. Its many kinds of failure to load `name` become one line."""
-    transformers = import_extra("transformers", "asr")
-    transformers.logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    try:
-        yield transformers
-    except InputError, MemoryError:
-        raise
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"{name}: cannot load this model ({cause}); give the hub name or folder of a Whisper or "
-            "wav2vec2 model with safetensors weights"
-        ) from error
 
 
 def model_type(name: str) -> str:
@@ -53,13 +35,6 @@ def load_weights(loader: Any, name: str, dtype: Any) -> Any:
     if missing := sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key):
         raise InputError(f"{name}: has no weights for {missing[0]}; give a model trained to transcribe")
     return network.requires_grad_(False)
-
-
-def has_bfloat16() -> bool:
-    """Whether it is native on the GPU if there is one, and else on the processor."""
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def load_network(loader: Any, name: str, exact: bool) -> Any:

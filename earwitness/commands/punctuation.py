@@ -32,10 +32,14 @@ def _train(argv: Sequence[str]) -> None:
     parser = _parser(_train, "text.txt -o marks.npz")
     parser.add_argument("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
     parser.add_output("-o", "--output", endings=ARRAYS, required=True, help="the model to write (.npz)")
-    parser.add_argument("--base", metavar="MODEL", help="fine-tune this pretrained encoder: a hub name or folder")
+    parser.add_argument(
+        "--base", metavar="MODEL", help="fine-tune this pretrained encoder: a hub name or folder"
+    )
     parser.add_seed()
     args = parser.parse(argv)
-    done = train_punctuator(args.text, base=args.base, seed=args.seed, format=args.format, workers=cli.workers(args))
+    done = train_punctuator(
+        args.text, base=args.base, seed=args.seed, format=args.format, workers=cli.workers(args)
+    )
     done.punctuator.save(args.output)
     print(reports.learnt(done, args.output))
 
@@ -43,7 +47,9 @@ def _train(argv: Sequence[str]) -> None:
 def _restore(argv: Sequence[str]) -> None:
     """Put marks and capitals into a text. Its words and its lines stay as they are."""
     parser = _parser(_restore, "marks.npz heard.txt -o readable.txt")
-    parser.add_argument("text", type=Path, metavar="TEXT", help="plain text, <id> <text> lines, or - for stdin")
+    parser.add_argument(
+        "text", type=Path, metavar="TEXT", help="plain text, <id> <text> lines, or - for stdin"
+    )
     parser.add_output("-o", "--output", endings=TEXT)
     args = parser.parse(argv)
     parts = restore_file(Punctuator.load(args.model), args.text, args.format, cli.workers(args))

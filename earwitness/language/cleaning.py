@@ -100,7 +100,9 @@ class Cleaner:
 
     def _said(self, tokens: list[str]) -> list[str]:
         sayable = [GAP if _MIXED.search(token) else token for token in tokens]
-        if (self.english or not self._gaps) and not _DIGIT.search(" ".join(sayable)):  # without a number, % or $ is not spoken
+        if (self.english or not self._gaps) and not _DIGIT.search(
+            " ".join(sayable)
+        ):  # without a number, % or $ is not spoken
             sayable = [token for token in sayable if token[0].isalpha() or token in ("&", GAP)]
             self.dropped["tokens"] += len(tokens) - len(sayable)
         parts = " ".join(sayable).split(GAP)

@@ -51,7 +51,11 @@ class Style:
         count = 0 if case == LOWER else 1 if case == CAPITAL else len(word)
         form = self.forms.get(token.key, "") if case == SPECIAL else ""
         wanted = map(str.isupper, form) if len(form) == len(word) else (i < count for i in range(len(word)))
-        return "".join(self._capital(c) if up else c for c, up in zip(word, wanted, strict=True)) if count else word
+        return (
+            "".join(self._capital(c) if up else c for c, up in zip(word, wanted, strict=True))
+            if count
+            else word
+        )
 
     def _capital(self, letter: str) -> str:
         if self.dotted and letter in "iı":
@@ -86,7 +90,9 @@ def read_examples(words: Iterable[Token], name: str) -> tuple[Examples, Style, l
             raise InputError(f"{name}: has over {MOST_WORDS:,} words; give a part of it")
     cases = np.fromiter(map(case_of, written), np.int8, len(written))
     found = np.array(marks, np.int8)
-    small = np.array([*(word[0].islower() and case == LOWER for word, case in zip(written, cases, strict=True)), False])
+    small = np.array(
+        [*(word[0].islower() and case == LOWER for word, case in zip(written, cases, strict=True)), False]
+    )
     starts = np.flatnonzero(found[:-1] >= STOP) + 1
     if capitals := bool((cases[starts] > LOWER).sum() > small[starts].sum()):
         stops = np.array(plain_stops, int)

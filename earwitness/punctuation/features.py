@@ -12,7 +12,7 @@ import numpy as np
 from earwitness.text.standard import Memo
 
 KINDS = 5  # of a word's own features
-_REPEATS = 4  # how many words ahead the same word is looked for, as in "we, we think"
+REPEATS = 4  # how many words ahead the same word is looked for, as in "we, we think"
 _LEAST_COUNT, _MOST_OF_A_KIND = 2, 30_000
 _DIGIT, _LETTERS = re.compile(r"\d"), re.compile(r"[^\W\d]+")
 
@@ -40,11 +40,11 @@ class Vocabulary:
 
     @property
     def size(self) -> int:
-        return KINDS + 2**_REPEATS + len(self.features)
+        return KINDS + 2**REPEATS + len(self.features)
 
     @cached_property
     def _own_rows(self) -> Memo:
-        rows = dict(zip(self.features, count(KINDS + 2**_REPEATS)))
+        rows = dict(zip(self.features, count(KINDS + 2**REPEATS)))
         return Memo(lambda key: [rows.get(feature, kind) for kind, feature in enumerate(_features(key))])
 
     def rows(self, keys: Sequence[str]) -> np.ndarray:
@@ -52,7 +52,7 @@ class Vocabulary:
         numbers = dict(zip(dict.fromkeys(keys), count()))
         words = np.fromiter(map(numbers.__getitem__, keys), np.int32, len(keys))
         repeats = np.full(len(keys), KINDS, np.int32)
-        for ahead in range(1, _REPEATS + 1):
+        for ahead in range(1, REPEATS + 1):
             repeats[:-ahead] += (words[:-ahead] == words[ahead:]) << ahead - 1
         own = np.array(list(map(self._own_rows.__getitem__, numbers)), np.int32).reshape(-1, KINDS)
         return np.column_stack([own[words], repeats])

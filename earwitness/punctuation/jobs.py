@@ -37,7 +37,12 @@ def _read(texts: Texts, format: str | None) -> tuple[Examples, Style, list[str]]
 
 
 def train_punctuator(
-    texts: Texts, *, base: str | None = None, seed: int = 0, format: str | None = None, workers: Workers = LOCAL
+    texts: Texts,
+    *,
+    base: str | None = None,
+    seed: int = 0,
+    format: str | None = None,
+    workers: Workers = LOCAL,
 ) -> Learnt:
     """From scratch, or by fine-tuning the pretrained encoder `base`. The last words are held out."""
     examples, style, _ = _read(texts, format)

@@ -21,7 +21,11 @@ _ARCHIVE = Archive("punctuator", 1)
 _SCRIPT_WORDS = 500  # that show a text's script
 _LONGEST_QUESTION = 200  # words that wait to know whether they start with ¿
 # A pause this long says nothing either way. None makes a stop four times less likely, and a second fifty times more.
-_NEUTRAL_PAUSE, _PAUSE_WEIGHTS, _LONGEST_PAUSE = 0.1, np.array([0, 1, 2, 2]), 1.3  # seconds; for each mark; seconds
+_NEUTRAL_PAUSE, _PAUSE_WEIGHTS, _LONGEST_PAUSE = (
+    0.1,
+    np.array([0, 1, 2, 2]),
+    1.3,
+)  # seconds; for each mark; seconds
 
 
 class Scorer(Protocol):
@@ -88,7 +92,9 @@ class Punctuator:
         style, starts, waiting = self.style, True, list[Token]()
         for token, mark, case in labelled:
             if starts and style.capitals and case == LOWER:
-                case = SPECIAL if token.key in style.forms and style.forms[token.key][0].islower() else CAPITAL
+                case = (
+                    SPECIAL if token.key in style.forms and style.forms[token.key][0].islower() else CAPITAL
+                )
             before, _, after, key = token.bare() if token.after or len(token.before) > 1 else token
             if mark and not (mark == STOP and after[:1] == style.glyphs[STOP]):
                 own, space, rest = after.partition("\n" if "\n" in after else " ")
@@ -102,7 +108,9 @@ class Punctuator:
                 waiting.clear()
         yield from waiting
 
-    def stream(self, lines: Iterable[str], name: str | None = "the text", workers: Workers = LOCAL) -> Iterator[str]:
+    def stream(
+        self, lines: Iterable[str], name: str | None = "the text", workers: Workers = LOCAL
+    ) -> Iterator[str]:
         """A text of any length, in parts that end in white space, with marks and case restored.
 
         Without a `name` for messages, its script is not checked.
@@ -146,7 +154,9 @@ class Punctuator:
         done = self.written(zip(found, *(part.tolist() for part in self.choose(logits)), strict=True))
         texts = iter(["".join("".join(token[:3]) for token in islice(done, len(part))) for part in parts])
         segments = (
-            replace(segment, words=tuple(replace(word, text=next(texts) or word.text) for word in segment.words))
+            replace(
+                segment, words=tuple(replace(word, text=next(texts) or word.text) for word in segment.words)
+            )
             for segment in transcript.segments
         )
         return replace(transcript, segments=tuple(segments))

@@ -40,7 +40,9 @@ class Token(NamedTuple):
     @property
     def is_short(self) -> bool:
         """Whether its stop is an abbreviation's, as in Mr. or U.S."""
-        return self.after[:1] == "." and self.after[1:2] != "." and bool(SHORT_FORM.fullmatch(f"{self.word}."))
+        return (
+            self.after[:1] == "." and self.after[1:2] != "." and bool(SHORT_FORM.fullmatch(f"{self.word}."))
+        )
 
     def bare(self) -> Token:
         """Without the marks that a model restores."""

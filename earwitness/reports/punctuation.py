@@ -18,7 +18,9 @@ def learnt(done: Learnt, path: Path) -> str:
 
 
 def _cell(share: Share | None) -> str:
-    return "{:.1f} ({:.1f}-{:.1f})".format(*(100 * v for v in (share.value, *share.interval))) if share else "-"
+    return (
+        "{:.1f} ({:.1f}-{:.1f})".format(*(100 * v for v in (share.value, *share.interval))) if share else "-"
+    )
 
 
 def scores(found: Mapping[str, Detection]) -> str:

@@ -42,9 +42,7 @@ def _lines(words: Sequence[Word], width: int) -> list[str]:
 
 def _ends_sentence(word: Word, following: Word) -> bool:
     text = word.text.rstrip(_CLOSERS)
-    return text.endswith(STOPS) and not (
-        SHORT_FORM.fullmatch(word.text) or following.text[:1].islower()
-    )
+    return text.endswith(STOPS) and not (SHORT_FORM.fullmatch(word.text) or following.text[:1].islower())
 
 
 def _fitting(cue: Sequence[Word]) -> int:
@@ -63,9 +61,7 @@ def cues(words: Sequence[Word], limits: CueLimits) -> Iterator[list[Word]]:
     cue: list[Word] = []
     for word in words:
         paused = (
-            cue
-            and word.span[0] - cue[-1].span[1] > _PAUSE_SECONDS
-            and not SHORT_FORM.fullmatch(cue[-1].text)
+            cue and word.span[0] - cue[-1].span[1] > _PAUSE_SECONDS and not SHORT_FORM.fullmatch(cue[-1].text)
         )
         if cue and (paused or word.speaker != cue[-1].speaker or _ends_sentence(cue[-1], word)):
             yield cue

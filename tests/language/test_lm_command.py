@@ -12,9 +12,10 @@ from earwitness.text.english import spoken
     ("settings", "line", "words"),
     [
         ({}, "We’re 2nd: $25, or 3.5%!", "we're second twenty five dollars or three point five percent"),
-        ({}, "l0lz that's [noise] it %) :-", "that's it"),
-        ({"language": "lv"}, "Līdz 100 km, l0lz kas tas %)", "līdz km kas tas"),
-        ({"language": "hi"}, "नमस्ते दुनिया 12", "नमस्ते दुनिया"),
+        ({}, "l0lz that's [noise] it %) :-", "<gap> that's it"),
+        ({"language": "lv"}, "Līdz 100 km, l0lz kas tas %)", "līdz simt km <gap> kas tas <gap>"),
+        ({"language": "lv", "gaps": False}, "Līdz 100 km, l0lz kas tas %)", "līdz km kas tas"),
+        ({"language": "hi"}, "नमस्ते दुनिया 12", "नमस्ते दुनिया बारह"),
         ({"raw": True}, "<s> A, 1 </s>", "A, 1"),
     ],
 )

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from earwitness import descent
 from earwitness.archive import Archive
-from earwitness.asr.network import has_bfloat16
 from earwitness.asr.trained import tdnn
 from earwitness.asr.trained.features import BANDS
 from earwitness.asr.trained.shards import Shard
@@ -94,16 +94,10 @@ def train_network(
     if checkpoint.exists():
         with _CHECKPOINT.open(checkpoint) as (settings, stored):
             done, arrays = settings["epochs"], list(stored.values())
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device, dtype = descent.hardware()
     weights = [torch.tensor(a, dtype=torch.float32, device=device, requires_grad=True) for a in arrays]
-    dtype = torch.bfloat16 if has_bfloat16() else torch.float32
-    # Muon makes a hidden layer's steps orthogonal, which about halves the epochs that it needs.
-    optimisers = {
-        torch.optim.Muon(weights[2:-2:2], weight_decay=_DECAY, ns_steps=4): _MATRIX_RATE,
-        torch.optim.AdamW(
-            [weights[0], weights[-2], *weights[1::2]], betas=(0.9, 0.98), fused=True
-        ): _OTHER_RATE,
-    }
+    others = {_OTHER_RATE: [weights[0], weights[-2], *weights[1::2]]}
+    optimiser = descent.Descent(weights[2:-2:2], _MATRIX_RATE, _DECAY, others)
     size = int(np.clip(frames // _FEWEST_STEPS, 300, _BATCH_FRAMES)) // tdnn.STRIDE * tdnn.STRIDE
 
     utterances = sum(len(_examples(path)) for path in paths)
@@ -111,9 +105,7 @@ def train_network(
     def current() -> tuple[np.ndarray, ...]:
         return tuple(each.detach().cpu().numpy().copy() for each in weights)
 
-    usual = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
+    with descent.threads(threads):
         yield current()
         for epoch in range(done, epochs):
             for step, (x, wanted) in enumerate(_batches(paths, size, np.random.default_rng(epoch + 1))):
@@ -123,13 +115,8 @@ def train_network(
                 functional.cross_entropy(
                     outputs, targets, ignore_index=-1, label_smoothing=_SMOOTHING
                 ).backward()
-                for optimiser, rate in optimisers.items():
-                    optimiser.param_groups[0]["lr"] = rate * min(30 * progress, 1, 1.5 * (1.01 - progress))
-                    optimiser.step()
-                    optimiser.zero_grad()
+                optimiser.step(progress)
             _CHECKPOINT.save(
                 forced(checkpoint), {"epochs": epoch + 1}, {str(i): a for i, a in enumerate(current())}
             )
             yield current()
-    finally:
-        torch.set_num_threads(usual)

@@ -92,10 +92,10 @@ def _with_network(model: AcousticModel, passes: Passes, folder: Path) -> Acousti
 
     store = partial(_stored_states, model, passes.left_out)
     counts = sum(passes.workers.map(store, passes.paths, "aligning"), np.ones(()))
-    threads, progress = passes.workers.jobs or cores(), passes.workers.progress
+    threads = passes.workers.jobs or cores()
     epochs = train_network(passes.paths, passes.frames, len(counts), folder / "epoch.npz", threads)
     with one_blas_thread():  # or its threads spin while torch's work
-        (network,) = deque(progress(epochs, "network", 1 + plan(passes.frames)[1]) if progress else epochs, 1)
+        (network,) = deque(passes.workers.shown(epochs, "network", 1 + plan(passes.frames)[1]), 1)
     steps = mixtures.step_log_probs(model, passes, tdnn.STRIDE)
     return replace(model, network=network, log_priors=np.log(counts / counts.sum()), steps=steps)
 

@@ -48,8 +48,9 @@ def converted(name: str, exact: bool) -> Path:
 
 def _convert(name: str, exact: bool, folder: Path) -> None:
     import_extra("onnx", "asr")
-    from earwitness.asr.network import load_weights, loading
+    from earwitness.asr.network import load_weights
     from earwitness.asr.whisper import graphs
+    from earwitness.pretrained import loading
 
     with loading(name) as transformers:
         tokenizer = transformers.WhisperTokenizer.from_pretrained(name)

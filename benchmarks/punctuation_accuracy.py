@@ -1,6 +1,7 @@
-"""The figures of docs/punctuation.md: `python -m benchmarks.punctuation_accuracy [PART ...] [--base MODEL]`."""
+"""The figures of docs/punctuation.md: `python -m benchmarks.punctuation_accuracy [PART ...]`."""
 
 import argparse
+import csv
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,9 @@ from earwitness.transcripts.timed import Transcript, transcript_of
 TEST_WORDS = 50_000
 
 
-def compare(name: str, train: list[str], test: list[str], epochs: int, base: str | None) -> earwitness.Punctuator:
+def compare(
+    name: str, train: list[str], test: list[str], epochs: int, base: str | None
+) -> earwitness.Punctuator:
     start = time.perf_counter()
     model = earwitness.train_punctuator(train, base=base).punctuator
     print(f"\n{name}: trained in {time.perf_counter() - start:.0f} s")
@@ -35,11 +38,10 @@ def compare(name: str, train: list[str], test: list[str], epochs: int, base: str
 
 def recognised(model: earwitness.Punctuator) -> None:
     """Kaldi's words for one call. Each takes the mark of the reference's word that it is aligned with."""
-    reference, heard = (
-        next(iter(earwitness.read_transcript_file(SHARED / "earnings21/original" / name).values()))
-        for name in ("reference.nlp", "Kaldi.ctm")
-    )
-    truth = read_examples(words_of([reference.text]), "")[0]
+    folder = SHARED / "earnings21/original"
+    (heard,) = earwitness.read_transcript_file(folder / "Kaldi.ctm").values()
+    rows = csv.DictReader((folder / "reference.nlp").read_text("utf-8").splitlines(), delimiter="|")
+    truth = read_examples(words_of(row["token"] + row["punctuation"] for row in rows), "")[0]
     untimed = transcript_of(replace(word, start=None, end=None) for word in heard.words)
     conditions: dict[str, Transcript] = {"words alone": untimed, "with pauses": heard}
     for name, transcript in conditions.items():

@@ -17,6 +17,7 @@ COMMANDS = {
     "experiments": "study what speaker identification depends on",
     "pca": "identify speakers from fewer dimensions",
     "transcribe": "turn speech into text",
+    "serve": "transcribe, correct and dictate in a web page, or through an API",
     "am": "train a recogniser for any language",
     "align": "give the time of each word of a known text",
     "lm": "train and measure n-gram language models",

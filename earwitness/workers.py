@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial, wraps
 from logging import CRITICAL, getLogger
@@ -37,12 +37,12 @@ def _run[Item, Result](function: Callable[[Item], Result], item: Item) -> Result
         _thread.in_task = outer
 
 
-def _noted[Item, Result](function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
+def noted[Item, Result](function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
     with notes() as made:
         return _run(function, item), made
 
 
-def _retold[Result](future: Future[tuple[Result, list[str]]], connected: Callable[[], bool]) -> Result:
+def retold[Result](future: Future[tuple[Result, list[str]]], connected: Callable[[], bool]) -> Result:
     """A task's result. Its notes reach the caller now, so they come in order from any thread or machine."""
     while not (wait([future], 0.5).done or future.done()):
         if not connected():  # a task that was sent as the link broke never ends
@@ -97,19 +97,23 @@ class Workers:
             elif not self.scheduler and jobs == 1:
                 yield from (_run(function, item) for item in items)
             else:
-                yield from self._pooled(function, items, jobs)
+                yield from self._pooled(function, items)
+
+    def pool(self) -> AbstractContextManager[Pool]:
+        """Its threads or its cluster, for as long as a block lasts."""
+        return self._cluster() if self.scheduler else _threads(self.jobs or free_cores())
 
     def _pooled[Item, Result](
-        self, function: Callable[[Item], Result], items: Iterable[Item], jobs: int
+        self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        with self._cluster() if self.scheduler else _threads(jobs) as (executor, width, connected):
+        with self.pool() as (executor, width, connected):
             pending: deque[Future] = deque()
             for item in items:
-                pending.append(executor.submit(_noted, function, item))
+                pending.append(executor.submit(noted, function, item))
                 if len(pending) > 2 * width:
-                    yield _retold(pending.popleft(), connected)
+                    yield retold(pending.popleft(), connected)
             while pending:
-                yield _retold(pending.popleft(), connected)
+                yield retold(pending.popleft(), connected)
 
     @contextmanager
     def _cluster(self) -> Iterator[Pool]:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from earwitness import __main__ as entry
 
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # two test processes share the cores
 ROOT = Path(__file__).resolve().parent.parent
 
 

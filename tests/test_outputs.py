@@ -46,6 +46,7 @@ OUTPUTS = {
 FOLDERS = {("augment", "--output"): "corpus", ("harvest", "--output"): "samples/asr/word.flac words.txt"}
 INPUTS = set("--source --load --lm --reference --spellings --utt2spk --ctm --rooms --tune --adapt".split())
 INPUTS |= {"--word-list", "--units", "--exceptions", "--lexicon", "--voices", "--rttm", "--punctuation"}
+INPUTS |= {"--commands", "--data"}  # the store refuses a folder of other work
 
 
 @pytest.fixture

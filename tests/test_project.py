@@ -23,7 +23,7 @@ LAYERS = [
     {"gmm", "hmm", "language", "scoring", "statistics"},
     MODELS,
     {"pipelines"},
-    {"reports"},
+    {"reports", "service"},
     {"commands", "api", "__main__", "__init__"},
 ]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)

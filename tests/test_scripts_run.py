@@ -87,3 +87,8 @@ def test_disabling_numba_gets_one_line(python, command):
     result = python(*command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     (error,) = (line for line in result.stderr.splitlines() if not line.startswith("note: "))
     assert result.returncode == 2 and error.startswith("error: NUMBA_DISABLE_JIT")
+
+
+def test_training_leaves_only_notes_on_stderr(python):
+    result = python("train.py", "--epochs", 1)
+    assert result.returncode == 0 and "leak" not in result.stderr and len(result.stderr.splitlines()) < 10

@@ -15,7 +15,9 @@ def marks_by_bilstm(keys, marks, test_keys, epochs):
     y = torch.from_numpy(marks).long()
     table, out = torch.nn.Embedding(len(ids) + 1, 128), torch.nn.Linear(256, 4)
     lstm = torch.nn.LSTM(128, 128, 2, batch_first=True, bidirectional=True)
-    optimiser = torch.optim.Adam([p for part in (table, lstm, out) for p in part.parameters()], 3e-3, fused=True)
+    optimiser = torch.optim.Adam(
+        [p for part in (table, lstm, out) for p in part.parameters()], 3e-3, fused=True
+    )
     batch = int(np.clip(len(x) // WINDOW // 40, 1, BATCH))
     steps = epochs * len(x) // (WINDOW * batch)
     for step in range(steps):

@@ -1,6 +1,6 @@
 """A distilbert token classifier in the transformers pipeline: `punctuation_pipeline.py TEXT`.
 
-Its last layer is untrained, which does not change its speed. It gets passages that do not overlap, in batches.
+Its last layer is untrained, which does not change its speed. Its passages do not overlap.
 """
 
 import sys

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from earwitness.asr.whisper.windows import Window, windows
 from earwitness.audio.reading import stream_audio
 from earwitness.audio.sources import Source, name_of
 from earwitness.errors import InputError, note
+from earwitness.language.cleaning import FOREIGN
 from earwitness.language.ngrams import NgramModel
 from earwitness.transcripts.timed import Segment, Transcript
 from earwitness.workers import LOCAL, Workers, cores
@@ -80,6 +81,22 @@ class Recogniser:
             return _prepare(
                 self, self.versions(), None if is_trained(self.model) else cache_folder(self.model), threads
             )
+
+    @property
+    def own_language(self) -> str | None:
+        """The one that it is set to, or that a trained model learnt."""
+        return language_of(self.model, None) if is_trained(self.model) else self.language
+
+    def asked(self, language: str | None, prompt: str | None) -> Recogniser:
+        """With one request's settings. A model of one language may be told that language, and no other."""
+        language = language and language.lower()
+        if language and not _is_whisper(self.model):
+            known = self.own_language or ("en" if self.model == WAV2VEC2 else FOREIGN)
+            language = None if known == FOREIGN or known[:2] == language[:2] else language
+        changed = replace(self, language=language or self.language, prompt=prompt or self.prompt)
+        if changed != self and not _is_whisper(self.model):
+            changed.load()  # refuses them
+        return changed
 
     def versions(self) -> tuple[int, ...]:
         """When the files that the settings name last changed."""
@@ -145,7 +162,7 @@ def _prepare(settings: Recogniser, versions: object, folder: Path | None, thread
     return load_ctc(name, settings.float32, lm, settings.search, settings.spellings, settings.lexicon)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # a server has one for a lone request, and one for when the cores are shared
 def _engine(name: str, exact: bool, threads: int, version: Path | None) -> Engine:
     return Engine(name, exact, threads)
 

@@ -95,6 +95,12 @@ def sample_rate(path: Path, part: Part) -> int:
         return _recorded_rate(tracks[0])
 
 
+def declared(path: Path, part: Part) -> float:
+    with _opened(path, part) as (container, _):
+        guessed = container.duration_estimation_method == "bitrate"
+        return 0 if guessed else (container.duration or 0) / av.time_base
+
+
 def _packets(container: Any, track: Any) -> Iterator[tuple[Any, bool, bool]]:
     """A track's packets; whether each is the first at its place; and whether bytes may have been lost."""
     place, size, wary, checked = -1, 0, 0, container.format.name.startswith(("mov", "ogg"))

@@ -31,6 +31,13 @@ class AudioInfo:
     source: Source
     rate: int  # Hz
 
+    @property
+    def declared_seconds(self) -> float:
+        """What a file's header says, at once; or 0 if it does not say."""
+        assert isinstance(self.source, Path)
+        with _plain(self.source, [part := first_part(self.source)]) as sound:
+            return sound.frames / self.rate if sound is not None else _ffmpeg().declared(self.source, part)
+
     @cached_property
     def seconds(self) -> float:
         """The true length. Compressed audio is decoded for it, once, as headers can be wrong."""

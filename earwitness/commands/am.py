@@ -30,7 +30,7 @@ def parser() -> cli.Parser:
         metavar="FILE",
         help="in Kaldi's or CMU's form (default: a sound for each letter)",
     )
-    add("--language", metavar="CODE", help="figures are spelt out for en (default: guessed)")
+    add("--language", metavar="CODE", help="whose words figures are spelt in (default: en, if it looks so)")
     add(
         "--gmm-only",
         action="store_true",

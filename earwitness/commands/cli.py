@@ -196,11 +196,17 @@ def failed(error: InputError | OSError) -> None:
     summary(f"error: {describe(error)}")
 
 
+def _skip_collection() -> None:
+    """Collecting what numba and torch leave would add 0.2 s or more to the exit."""
+    if "triton" not in sys.modules:  # which reports what is left as leaks
+        gc.freeze()
+
+
 def run(command: Callable[[], int | None]) -> None:
     """Run a command as a process does: UTF-8 report on stdout, notes on stderr, and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # not Windows' code page
-    atexit.register(gc.freeze)  # collecting what numba and torch leave would add 0.2 s or more to the exit
+    atexit.register(_skip_collection)
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)  # imports and word lists make many objects, and next to no cycles
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 from earwitness.asr.decoding import Search
 from earwitness.asr.rescoring import Rescorer
 from earwitness.commands import cli
-from earwitness.commands.transcribe import add_weights
+from earwitness.commands.recognising import add_weights
 from earwitness.language.arpa import read_arpa
 from earwitness.outputs import TEXT, write_text
 from earwitness.reports.language import tuning_figures, tuning_report

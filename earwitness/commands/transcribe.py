@@ -4,10 +4,8 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from earwitness.asr.decoding import Search
-from earwitness.asr.recogniser import WAV2VEC2, WHISPER, Recogniser
 from earwitness.audio.sources import Stored
-from earwitness.commands import cli
+from earwitness.commands import cli, recognising
 from earwitness.corpus.finding import find_clips
 from earwitness.corpus.layout import is_corpus
 from earwitness.errors import note
@@ -24,16 +22,6 @@ from earwitness.transcripts.writing import FORMATS
 _SAMPLES = bundled("samples") / "asr"
 
 
-def add_weights(parser: cli.Parser) -> None:
-    add = parser.add_argument
-    add("--z", type=cli.number(float, 0, 100), help=f"the language model's weight (default {Search.z:g})")
-    add(
-        "--q",
-        type=cli.number(float, 1e-30, 1e30),
-        help=f"each word's factor; more gives more words (default {Search.q:g})",
-    )
-
-
 def _parser() -> cli.Parser:
     parser = cli.Parser(
         "earwitness transcribe",
@@ -45,14 +33,8 @@ def _parser() -> cli.Parser:
     add = parser.add_argument
     add("audio", type=Path, nargs="*", metavar="AUDIO", help="recordings, folders of them, or a corpus")
     parser.add_source()
-    add(
-        "--model",
-        metavar="NAME",
-        help=f"hub name, folder, or file from `am train` (default {WHISPER}; with --lm, {WAV2VEC2})",
-    )
-    add("--language", metavar="CODE", help="for Whisper, as in en or lv (default: detected)")
-    add("--float32", action="store_true", help="compute in float32, not in the faster int8 or bfloat16")
-    add("--prompt", metavar="TEXT", help="for Whisper: names and terms, spelt as they should come out")
+    recognising.add_models(parser)
+    add("--rttm", type=Path, metavar="FILE", help="take the turns from another diariser")
     add(
         "--line-width",
         type=cli.number(int, 4, 1000),
@@ -84,36 +66,11 @@ def _parser() -> cli.Parser:
     )
     add("--normalize", choices=MODES, help="how that report compares texts (default english, or standard)")
     add("--system", metavar="NAME", help="the <System> in a corpus's file names (default: the model's)")
-    add("--lm", type=Path, metavar="MODEL", help="search with this ARPA language model (not for Whisper)")
-    add_weights(parser)
-    add("--beam", type=cli.number(int, 1, 2000), metavar="N", help=f"hypotheses kept (default {Search.beam})")
     add(
         "--nbest", type=cli.number(int, 1, 250), metavar="N", help="write JSON with N-best lists, for rescore"
     )
-    add("--spellings", type=Path, metavar="FILE", help="how the model spells words; see lm spellings")
-    add("--lexicon", type=Path, metavar="FILE", help="a pronunciation dictionary, for words that sound alike")
-    add("--punctuation", type=Path, metavar="FILE", help="restore marks and capitals; see punctuation train")
-    add("--diarize", action="store_true", help="put the speaker on each turn; the next three flags imply it")
-    parser.add_speakers("--voice-model")
-    add("--rttm", type=Path, metavar="FILE", help="take the turns from another diariser")
     parser.add_workers()
     return parser
-
-
-def _recogniser(args: argparse.Namespace, parser: cli.Parser) -> Recogniser:
-    search = {
-        name: getattr(args, name) for name in ("z", "q", "beam", "nbest") if getattr(args, name) is not None
-    }
-    for name in (*search, "spellings", "lexicon"):
-        if getattr(args, name) is not None and not args.lm:
-            parser.error(f"--{name} needs --lm")
-    if args.model and args.model.endswith(".onnx") and not args.voice_model:  # as `diarize` takes it
-        args.voice_model, args.model = args.model, None
-    model = args.model or (WAV2VEC2 if args.lm else WHISPER)
-    model = str(Path(model).resolve()) if Path(model).exists() else model
-    lm, spellings, lexicon = (path and path.absolute() for path in (args.lm, args.spellings, args.lexicon))
-    language = args.language and args.language.lower()
-    return Recogniser(model, lm, Search(**search), spellings, language, args.float32, lexicon, args.prompt)
 
 
 def _turns(args: argparse.Namespace, parser: cli.Parser) -> Callable[[str, Stored], Sequence[Turn]] | None:
@@ -130,16 +87,13 @@ def _turns(args: argparse.Namespace, parser: cli.Parser) -> Callable[[str, Store
             parser.error("--rttm gives the turns, so leave out --speakers, --voices and --voice-model")
         given = turns_of(args.rttm, list(find_clips(args.audio or [_SAMPLES])))
         return lambda name, _: given[name]
-    from earwitness.speakers.diarisation import Diariser
-
-    diariser = Diariser.of(*settings)
-    return lambda _, audio: diariser.turns(audio)
+    return recognising.turns(args)
 
 
 def main(argv: Sequence[str]) -> int:
     parser = _parser()
     args = parser.parse(argv)
-    recogniser = _recogniser(args, parser)
+    recogniser = recognising.recogniser(args, parser)
     args.audio += [args.source] if args.source else []
     named = args.output.suffix[1:].lower() if args.output else ""
     args.format = args.format or ("json" if args.nbest else named if named in FORMATS[1:] else None)

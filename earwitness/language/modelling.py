@@ -67,7 +67,7 @@ def _note_dropped(cleaner: Cleaner) -> None:
     if count := cleaner.dropped["tokens"]:
         why = "" if cleaner.english or cleaner.speller else "; `language` spells figures in 80 languages"
         note(f"dropped {count:,} tokens with digits or symbols{why}")
-    if count := cleaner.speller and cleaner.speller.plain_ordinals:
+    if cleaner.speller and (count := cleaner.speller.plain_ordinals):
         note(f"{count:,} ordinals are spelt as cardinals, as neither the rules nor the text give their forms")
     if count := cleaner.dropped["sentences"]:
         note(f"dropped {count:,} sentences with too many words outside the word list")

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from earwitness.errors import InputError
 from earwitness.punctuation.tokens import COMMA, NONE, QUESTION, STOP, Token, glyph
 
 LOWER, CAPITAL, SPECIAL = range(3)  # as in: the, Riga, and NATO or iPhone
-UNKNOWN = -1  # the case of a word whose capital may be only its sentence's
 MOST_WORDS = 30_000_000
 _LONGEST_SHORT_FORM = 5  # letters
 _LEAST_SCRIPT = 0.02  # of a text's words
@@ -97,7 +97,11 @@ def read_examples(words: Iterable[Token], name: str) -> tuple[Examples, Style, l
     if capitals := bool((cases[starts] > LOWER).sum() > small[starts].sum()):
         stops = np.array(plain_stops, int)
         found[stops[small[stops + 1]]] = NONE  # "2014. gadā" and "etc. and" go on
-    cases[np.r_[True, found[:-1] >= STOP][: len(cases)] & (cases == CAPITAL)] = UNKNOWN
+    # A capital at the start of a sentence is the word's own only if the word mostly has it elsewhere.
+    first = np.r_[True, found[:-1] >= STOP][: len(cases)]
+    inside = Counter(compress(zip(keys, cases.tolist(), strict=True), ~first))
+    for i in np.flatnonzero(first & (cases == CAPITAL)).tolist():
+        cases[i] = CAPITAL if inside[keys[i], CAPITAL] > inside[keys[i], LOWER] else LOWER
     special = Counter((keys[i], written[i]) for i in np.flatnonzero(cases == SPECIAL).tolist())
     forms = dict(pair for pair, _ in special.most_common()[::-1])
     usual = [max(glyphs[kind], key=glyphs[kind].__getitem__, default="") for kind in (COMMA, STOP, QUESTION)]

@@ -20,16 +20,15 @@ WINDOW = 4096  # words
 _ARCHIVE = Archive("punctuator", 1)
 _SCRIPT_WORDS = 500  # that show a text's script
 _LONGEST_QUESTION = 200  # words that wait to know whether they start with ¿
-# A pause this long says nothing either way. None makes a stop four times less likely, and a second fifty times more.
-_NEUTRAL_PAUSE, _PAUSE_WEIGHTS, _LONGEST_PAUSE = (
-    0.1,
-    np.array([0, 1, 2, 2]),
-    1.3,
-)  # seconds; for each mark; seconds
+# With no pause, a stop is a quarter as likely as the words say; after a second, thirty times as likely.
+_NEUTRAL_PAUSE, _LONGEST_PAUSE = 0.1, 1.3  # seconds
+_PAUSE_WEIGHTS = np.array([0, 1, 2, 2])  # for each mark
 
 
 class Scorer(Protocol):
-    reach: int  # words on each side that can change a word's logits
+    @property
+    def reach(self) -> int:
+        """The words on each side that can change a word's logits."""
 
     def logits(self, keys: Sequence[str]) -> np.ndarray:
         """(words, MARKS + 3): for each mark, and then for each case."""

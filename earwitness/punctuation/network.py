@@ -1,6 +1,6 @@
 """A small network over words, written once for numpy's arrays and torch's tensors.
 
-Its layers take turns: one looks at a word's neighbours, and the next carries what it has gathered up to 31 words
+Its layers take turns. One looks at a word's neighbours. The next carries what it gathers up to 31 words
 forwards and backwards, through gates that can close at a sentence's end. Nothing farther has any effect.
 """
 
@@ -29,7 +29,9 @@ def _normalise(x: np.ndarray) -> np.ndarray:
     return x / np.sqrt(np.einsum("ij,ij->i", x, x)[:, None] / x.shape[1] + np.float32(1e-5))
 
 
-NUMPY = Library(np.concatenate, np.zeros_like, _normalise, lambda x: np.tanh(x / 2) / 2 + 0.5, lambda x: np.maximum(x, 0))
+NUMPY = Library(
+    np.concatenate, np.zeros_like, _normalise, lambda x: np.tanh(x / 2) / 2 + 0.5, lambda x: np.maximum(x, 0)
+)
 
 
 def shapes(units: int) -> list[tuple[int, ...]]:

@@ -33,7 +33,7 @@ class Token(NamedTuple):
     def mark(self) -> int:
         if not self.after:
             return NONE
-        if ";" in self.after and "α" <= self.key[:1] <= "ώ":  # Greek's question mark
+        if ";" in self.after and "ά" <= self.key[:1] <= "ώ":  # Greek's question mark
             return QUESTION
         return max((_KINDS.get(c, NONE) for c in self.after[self.is_short :]), default=NONE)
 
@@ -83,7 +83,7 @@ def tokens(lines: Iterable[str]) -> Iterator[Token]:
                 if last:
                     yield last
                 first = Token(held + space + parts[0].before, *parts[0][1:])
-                *done, last = first, *parts[1:]
+                *done, last = [first, *parts[1:]]
                 yield from done
                 held = ""
             elif last and run[0] not in "¿¡«„“(":  # a mark that stands alone, as French sets them

@@ -36,15 +36,23 @@ def test_the_text_chooses_among_inflected_forms(tmp_path):
     lines = ["около пяти лет", "ровно пять дней", "до 5 лет", "за 5 дней"]
     assert clean_text(lines, language="ru")[2:] == ["до пяти лет", "за пять дней"]
     lines = ["četrpadsmitajā gadā", "divdesmitajā dienā", "bija 2014. gadā", "ir 14 km"]
-    assert clean_text(lines, language="lv")[2:] == ["bija divtūkstoš četrpadsmitajā gadā", "ir četrpadsmit km"]
+    assert clean_text(lines, language="lv")[2:] == [
+        "bija divtūkstoš četrpadsmitajā gadā",
+        "ir četrpadsmit km",
+    ]
     earwitness.write_arpa(tmp_path / "m.arpa", earwitness.train_language_model(lines, language="lv"))
-    a, b = (earwitness.measure_perplexity(tmp_path / "m.arpa", [f"bija {n} gadā"]) for n in ("20.", "divdesmitajā"))
+    a, b = (
+        earwitness.measure_perplexity(tmp_path / "m.arpa", [f"bija {n} gadā"])
+        for n in ("20.", "divdesmitajā")
+    )
     assert a.words == b.words == 3 and earwitness.measure_perplexity(tmp_path / "m.arpa", ["14. gadā"]) == (
         earwitness.measure_perplexity(tmp_path / "m.arpa", ["četrpadsmitajā gadā"])
     )
 
 
-@pytest.mark.parametrize("options", [{}, {"vocabulary": 6}, {"prune": 1}, {"in_domain": [["a", "<gap>", "x"]] * 9}])
+@pytest.mark.parametrize(
+    "options", [{}, {"vocabulary": 6}, {"prune": 1}, {"in_domain": [["a", "<gap>", "x"]] * 9}]
+)
 def test_no_ngram_spans_a_gap_and_contexts_still_sum_to_one(options, tmp_path):
     draw = random.Random(0)
     text = [[*draw.choices("abc", k=3), "<gap>", *draw.choices("xyz", k=3)] for _ in range(60)]
@@ -53,7 +61,10 @@ def test_no_ngram_spans_a_gap_and_contexts_still_sum_to_one(options, tmp_path):
     assert not any("<gap>" in words or (words & set("abc") and words & set("xyz")) for words in ngrams)
     oracle = kenlm.Model(str(path))
     for context in ("a b", "x y", "c x"):
-        ends = [list(oracle.full_scores(f"{context} {w}", False, False))[-1][0] for w in [*"abcxyz", "</s>", "<unk>"]]
+        ends = [
+            list(oracle.full_scores(f"{context} {w}", False, False))[-1][0]
+            for w in [*"abcxyz", "</s>", "<unk>"]
+        ]
         assert sum(10**score for score in ends) == pytest.approx(1, abs=1e-3)
     found = earwitness.measure_perplexity(path, ["a b l0lz x y"])
     wanted = oracle.score("a b", eos=False) + oracle.score("x y", bos=False)
@@ -63,7 +74,9 @@ def test_no_ngram_spans_a_gap_and_contexts_still_sum_to_one(options, tmp_path):
 def test_cleaning_twice_changes_nothing_and_sub_words_keep_gaps():
     once = clean_text(["the q3 result was l0lz x9 good"])
     assert once == ["the <gap> result was <gap> good"] == clean_text(once) == clean_text(once, raw=True)
-    assert not any("gap" in word or "<g" in word for word in earwitness.train_language_model(once, subwords=30).words)
+    assert not any(
+        "gap" in word or "<g" in word for word in earwitness.train_language_model(once, subwords=30).words
+    )
 
 
 def test_a_model_of_version_1_gives_its_old_scores(tmp_path):

@@ -26,7 +26,9 @@ def sentences(count, seed=0):
     draw = random.Random(seed)
     for _ in range(count):
         a, b, c = draw.choice(WHO), draw.choice(WHAT), draw.choice(WHAT)
-        text = draw.choice([f"did {a} buy {b}?", f"{a} sold {b} in Riga.", f"however, {a} kept {b}, but lost {c}."])
+        text = draw.choice(
+            [f"did {a} buy {b}?", f"{a} sold {b} in Riga.", f"however, {a} kept {b}, but lost {c}."]
+        )
         yield text[0].upper() + text[1:]
 
 
@@ -53,7 +55,10 @@ def test_marks_and_forms_come_back(marks):
 
 def test_a_file_of_version_1_still_opens():
     stored = earwitness.Punctuator.load(Path(__file__).with_name("punctuator-1.npz"))
-    assert stored.restore("did nato buy the iphone we sold a boat in riga") == "Did NATO buy the iPhone? We sold a boat in Riga."
+    assert (
+        stored.restore("did nato buy the iphone we sold a boat in riga")
+        == "Did NATO buy the iPhone? We sold a boat in Riga."
+    )
 
 
 def test_line_ends_are_no_hint():
@@ -64,10 +69,29 @@ def test_line_ends_are_no_hint():
 
 def test_only_marks_and_case_change(marks):
     draw = random.Random(0)
-    parts = ["we", "straße", "İstanbul", "3.5", "1,000", "don't", "U.S.", "(tea)", '"map"', "$5", "50%", "-", "e\u0301", "x@y.org", "ǆ", "…"]
+    parts = [
+        "we",
+        "straße",
+        "İstanbul",
+        "3.5",
+        "1,000",
+        "don't",
+        "U.S.",
+        "(tea)",
+        '"map"',
+        "$5",
+        "50%",
+        "-",
+        "e\u0301",
+        "x@y.org",
+        "ǆ",
+        "…",
+    ]
     gone = dict.fromkeys(map(ord, ",.?…\u0307"))
     for _ in range(100):
-        text = "".join(draw.choice(parts) + draw.choice([" ", " ", "\n", "  ", "\n\n", "\t"]) for _ in range(12))
+        text = "".join(
+            draw.choice(parts) + draw.choice([" ", " ", "\n", "  ", "\n\n", "\t"]) for _ in range(12)
+        )
         assert "".join("".join(token[:3]) for token in tokens([text])) == text
         restored = marks.restore(text)
         assert restored.lower().translate(gone).split() == text.lower().translate(gone).split()
@@ -116,7 +140,10 @@ def test_descent_steps_as_torchs_muon():
     torch.manual_seed(0)
     start, gradients = torch.randn(24, 8), torch.randn(3, 24, 8)
     ours, theirs, bias = (each.clone().requires_grad_() for each in (start, start, start[0]))
-    mine, muon = descent.Descent([ours], 0.1, 0.05, {0.1: [bias]}), torch.optim.Muon([theirs], 0.1, 0.05, ns_steps=4)
+    mine, muon = (
+        descent.Descent([ours], 0.1, 0.05, {0.1: [bias]}),
+        torch.optim.Muon([theirs], 0.1, 0.05, ns_steps=4),
+    )
     for gradient in gradients:
         ours.grad, theirs.grad = gradient.clone(), gradient.clone()
         mine.step(0.2)
@@ -137,7 +164,7 @@ def test_descent_steps_as_torchs_muon():
     ],
 )
 def test_each_script_gets_its_own_marks(lines, monkeypatch):
-    monkeypatch.setattr(learning, "plan", lambda _: learning.Schedule(32, 5, 64, 0.05))
+    monkeypatch.setattr(learning, "plan", lambda _: learning.Schedule(32, 5, 64))
     draw, space = random.Random(0), " " * (" " in lines[0])
     found = earwitness.train_punctuator([space.join(draw.choices(lines, k=200))]).punctuator
     text = space.join([*lines, lines[1], lines[0]])
@@ -148,13 +175,23 @@ def test_each_script_gets_its_own_marks(lines, monkeypatch):
 def test_a_stop_that_ends_no_sentence_is_no_mark():
     text = "Mr. Ozols came in 2014. gadā, i.e. late. He left. She came. Then, we went."
     examples = read_examples(words_of([text]), "")[0]
-    assert [key for key, mark in zip(examples.keys, examples.marks, strict=True) if mark == 2] == ["late", "left", "came", "went"]
+    assert [key for key, mark in zip(examples.keys, examples.marks, strict=True) if mark == 2] == [
+        "late",
+        "left",
+        "came",
+        "went",
+    ]
 
 
 def test_scores_are_scikit_learns():
     true, given = np.random.default_rng(0).choice(4, (2, 3000), p=[0.7, 0.15, 0.1, 0.05])
     found = compare(true, ["NATO", "Riga", "a"] * 1000, given, ["Nato", "Riga", "a"] * 1000)
-    for name, labels in {"comma": [1], "full stop": [2], "question mark": [3], "all marks": [1, 2, 3]}.items():
+    for name, labels in {
+        "comma": [1],
+        "full stop": [2],
+        "question mark": [3],
+        "all marks": [1, 2, 3],
+    }.items():
         shares = found[name].precision, found[name].recall, found[name].f1
         wanted = precision_recall_fscore_support(true, given, labels=labels, average="micro")[:3]
         assert [share.value for share in shares] == pytest.approx(wanted)
@@ -170,9 +207,14 @@ def test_pauses_and_speakers_are_evidence_and_subtitles_follow(marks):
             return np.tile(np.float32([2, 0, 0.5, 0, 1, 0, 0]), (len(keys), 1))
 
     starts, speakers = [0, 0.3, 1.4, 1.7, 2, 2.3], "AAAABB"
-    words = [Word(t, at, at + 0.3, who) for t, at, who in zip("we go they stay tea now".split(), starts, speakers, strict=True)]
+    words = [
+        Word(t, at, at + 0.3, who)
+        for t, at, who in zip("we go they stay tea now".split(), starts, speakers, strict=True)
+    ]
     done = replace(marks, scorer=Unsure(), eagerness=0).punctuate(transcript_of(words))
-    assert done.text == "We go. They stay. Tea now." and [word.span for word in done.words] == [w.span for w in words]
+    assert done.text == "We go. They stay. Tea now." and [word.span for word in done.words] == [
+        w.span for w in words
+    ]
     assert "".join(render({"x": done}, "srt")).count("-->") == 3
 
 
@@ -182,14 +224,20 @@ def test_the_commands(run, file, tmp_path):
     assert figures["all marks"]["f1"]["value"] == figures["capitals"]["f1"]["value"] == 1
     assert "question mark" in run("punctuation", "score", file, text).stdout
     text.write_bytes("did we buy\r\na boat they sold\r\n\r\nthe map in riga\r\n".encode("utf-16"))
-    assert run("punctuation", "restore", file, text).stdout == "Did we buy\na boat? They sold\n\nthe map in Riga.\n"
+    assert (
+        run("punctuation", "restore", file, text).stdout
+        == "Did we buy\na boat? They sold\n\nthe map in Riga.\n"
+    )
     text.write_text("spk-001 did we buy a boat\nspk-002\nspk-003 they sold the map in riga\n")
     wanted = "spk-001 Did we buy a boat?\nspk-002\nspk-003 They sold the map in Riga.\n"
     assert run("punctuation", "restore", file, text).stdout == wanted
 
 
 def test_transcribe_applies_it(run, file, root):
-    clip, flags = root / "samples/asr/word.flac", ("--model", "facebook/wav2vec2-base-960h", "--punctuation", file)
+    clip, flags = (
+        root / "samples/asr/word.flac",
+        ("--model", "facebook/wav2vec2-base-960h", "--punctuation", file),
+    )
     assert run("transcribe", clip, *flags).stdout in ("word Information.\n", "word Information?\n")
 
 
@@ -201,16 +249,22 @@ def test_bad_input_is_refused(refused, file, tmp_path):
     out = "-o", tmp_path / "m.npz"
     assert "no punctuation" in refused("punctuation", "train", given("we sold a boat " * 500), *out)
     assert "too few" in refused("punctuation", "train", given("We sold a boat. " * 20), *out)
-    assert "too few" in refused("punctuation", "train", given(("we sold a boat " * 99 + "today. We ") * 40), *out)
+    assert "too few" in refused(
+        "punctuation", "train", given(("we sold a boat " * 99 + "today. We ") * 40), *out
+    )
     for action in ("restore", "score"):
         assert "Cyrillic script" in refused("punctuation", action, file, given("Мы продали лодку, да."))
-    assert "layout" in refused("punctuation", "restore", file, given("1\n00:00:00,000 --> 00:00:02,000\nwe sold\n"))
+    assert "layout" in refused(
+        "punctuation", "restore", file, given("1\n00:00:00,000 --> 00:00:02,000\nwe sold\n")
+    )
     stored, text = dict(np.load(file)), given("We sold a boat.")
     newer = json.dumps(json.loads(str(stored["header"])) | {"format_version": 2})
     for change, cause in (({"header": newer}, "newer"), ({"weights2": np.zeros(3)}, "damaged")):
         np.savez(out[1], **stored | change)
         assert cause in refused("punctuation", "restore", out[1], text)
-    assert "cannot load" in refused("punctuation", "train", given(" ".join(sentences(99))), *out, "--base", tmp_path)
+    assert "cannot load" in refused(
+        "punctuation", "train", given(" ".join(sentences(99))), *out, "--base", tmp_path
+    )
 
 
 def test_a_pretrained_encoder_is_fine_tuned_and_stored_whole(tmp_path, monkeypatch):
@@ -220,11 +274,21 @@ def test_a_pretrained_encoder_is_fine_tuned_and_stored_whole(tmp_path, monkeypat
 
     from earwitness.punctuation import encoder
 
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", *sorted(set(spoken(" ".join(sentences(99))).split()))]
-    transformers.BertTokenizer({word: i for i, word in enumerate(vocabulary)}).save_pretrained(base := tmp_path / "base")
+    vocabulary = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        ".",
+        *sorted(set(spoken(" ".join(sentences(99))).split())),
+    ]
+    transformers.BertTokenizer({word: i for i, word in enumerate(vocabulary)}).save_pretrained(
+        base := tmp_path / "base"
+    )
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
     transformers.BertModel(transformers.BertConfig(vocab_size=len(vocabulary), **sizes)).save_pretrained(base)
-    monkeypatch.setattr(encoder, "_MOST_EPOCHS", 15)
+    monkeypatch.setattr(encoder, "_BATCH", 1)  # as it starts from nothing, it needs more steps
     done = earwitness.train_punctuator(list(sentences(600)), base=str(base))
     done.punctuator.save(tmp_path / "m.npz")
     shutil.rmtree(base)

@@ -1,6 +1,6 @@
-"""`serve` under load, against the command and a wrapper of faster-whisper. bench_whisper.py says how to name that.
+"""`serve` under load, against the command and a wrapper of faster-whisper, named as in bench_whisper.py.
 
-Servers run on loopback. The trained model is of the demo corpus, and so quick that the service's own cost shows.
+Servers run on loopback. The trained model is so quick that the service's own cost shows.
 """
 
 import json
@@ -77,7 +77,8 @@ def against_the_command(
     right = sum(a == b for _, texts in results for a, b in zip(texts, wanted, strict=True))
     remark = f"{right} of {rounds * len(paths)} texts are the command's"
     if rounds > 1:
-        remark += f"; {results[0][0].megabytes:.0f} MB after one round, {results[-1][0].megabytes:.0f} after {rounds}"
+        first, last = (results[i][0].megabytes for i in (0, -1))
+        remark += f"; {first:.0f} MB after one round, {last:.0f} after {rounds}"
     best = min((timing for timing, _ in results), key=lambda timing: timing.seconds)
     yield Row(f"`serve`, {name}", f"{len(paths)} clips at once", best, "`transcribe`", command, remark)
 

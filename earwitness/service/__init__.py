@@ -1,0 +1,1 @@
+"""The transcription service: an API, a page and dictation, on the pipeline of `transcribe`."""

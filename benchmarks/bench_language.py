@@ -1,15 +1,22 @@
-"""Training a trigram, against nltk.lm; and measuring its perplexity."""
+"""Training a trigram, against KenLM; and loading it.
 
+LMPLZ names the `lmplz` that cmake builds from kenlm's source package. It is given the text as we clean it.
+"""
+
+import os
 import random
 import sys
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
+import kenlm
+
 from benchmarks.harness import SHARED, Row, scratch, time_command, time_function
-from benchmarks.peers import lm_nltk
 from earwitness.files import read_lines
-from earwitness.language.kneser_ney import train
+from earwitness.language.arpa import read_arpa, write_arpa
+from earwitness.language.lookup import automaton
+from earwitness.language.modelling import clean_text
 
 
 def million_words() -> list[str]:
@@ -31,18 +38,31 @@ def text(size: str) -> list[str]:
 
 
 def rows(size: str) -> Iterator[Row]:
-    lines, with_peer = text(size), size != "large"  # there nltk needs minutes
-    sentences = [list(map(sys.intern, line.lower().split())) for line in lines]
-    words = f"{sum(map(len, sentences)):,} words"
-    ours = time_function(lambda: train(sentences, 3))
-    peer = time_function(lambda: lm_nltk.fit(sentences)) if with_peer else None
-    yield Row("`kneser_ney.train`, order 3", words, ours, "nltk.lm", peer)
+    lines = text(size)
+    words = f"{sum(len(line.split()) for line in lines):,} words"
     with scratch() as folder:
-        source, model = Path(folder, "text.txt"), Path(folder, "model.arpa")
+        source, clean, model, packed = (Path(folder, name) for name in ("a.txt", "b.txt", "m.arpa", "m.npz"))
         source.write_text("\n".join(lines), "utf-8")
-        ours = time_command(["-m", "earwitness", "lm", "train", source, "-o", model])
-        peer = time_command([lm_nltk.__file__, source]) if with_peer else None
-        remark = "nltk neither cleans the text nor writes a file" * with_peer
-        yield Row("`lm train` command", words, ours, "nltk.lm", peer, remark)
-        ours = time_command(["-m", "earwitness", "lm", "perplexity", model, source])
-        yield Row("`lm perplexity` command", f"{words}, a {model.stat().st_size / 1e6:.0f} MB model", ours)
+        clean.write_text("\n".join(clean_text(source)) + "\n", "utf-8")
+        peer = None
+        if lmplz := os.environ.get("LMPLZ"):  # it is slower with more memory than it needs
+            flags = ["-o", 3, "-T", folder, "--text", clean, "--arpa", model, "-S"]
+            tries = (time_command([*flags, memory], python=lmplz) for memory in ("100M", "500M"))
+            peer = min(tries, key=lambda timing: timing.seconds)
+        train = ["-m", "earwitness", "lm", "train", "--force", "-o", model]
+        yield Row("`lm train --raw` command", words, time_command([*train, clean, "--raw"]), "lmplz", peer)
+        ours = time_command([*train, source])
+        yield Row(
+            "`lm train` command", words, ours, "lmplz", peer, "ours also cleans the text and spells figures"
+        )
+        write_arpa(packed, read_arpa(model))
+        for path in (model, packed):
+            ours = time_function(lambda path=path: automaton(read_arpa(path)))
+            theirs = time_function(lambda: kenlm.Model(str(model))) if path == model else None
+            yield Row(
+                f"loading {path.suffix}",
+                f"{words}, {path.stat().st_size / 1e6:.0f} MB",
+                ours,
+                "KenLM",
+                theirs,
+            )

@@ -12,7 +12,7 @@ from earwitness.errors import InputError, note
 # The endings that fit each kind of output. "" is a name without one, as Kaldi's `text`.
 TEXT = (".txt", "", ".text", ".md", ".hyp", ".out", ".lex", ".dict", ".dic")
 ARRAYS = (".npz",)
-ARPA = (".arpa", ".arpa.gz", ".lm", ".lm.gz", "")
+ARPA = (".arpa", ".arpa.gz", ".lm", ".lm.gz", ".npz", "")
 PAGE = (".html", ".htm")
 PICTURE = (".png", ".svg", ".pdf")
 

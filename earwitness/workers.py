@@ -16,6 +16,7 @@ from earwitness.errors import InputError, import_extra, note, notes
 Pool = tuple[Executor, int, Callable[[], bool]]  # with its number of threads, and whether it can be reached
 
 CONNECT_SECONDS = 4
+_LARGEST_REUSED_BYTES = 30 << 20
 _thread = threading.local()
 
 
@@ -153,8 +154,13 @@ class Workers:
 
 @cache
 def keep_pages() -> None:
-    """Once glibc has freed this much, it keeps the pages that every new array would fault in again."""
-    bytes(30 << 20)
+    """Make glibc's malloc reuse the memory of freed arrays.
+
+    It maps each block above a threshold afresh, and the kernel then zeroes every page on first touch.
+    Freeing such a block raises the threshold to its size, up to 32 MB (M_MMAP_THRESHOLD in mallopt(3)).
+    So one block is made and dropped. It is never touched, and costs nothing with other allocators.
+    """
+    bytes(_LARGEST_REUSED_BYTES)
 
 
 @contextmanager

@@ -33,6 +33,7 @@ OUTPUTS = {
     ("am", "--output"): ("train corpus --gmm-only", "out.npz"),
     ("align", "--output"): ("samples/asr/word.flac words.txt", "out.TextGrid"),
     ("lm train", "--output"): ("samples/text/trains.txt", "out.arpa"),
+    ("lm convert", "--output"): ("model.arpa", "out.npz"),
     ("lm spellings", "--output"): (WER, "out.txt"),
     ("punctuation train", "--output"): ("samples/text/ferries.txt samples/text/held-out.txt", "out.npz"),
     ("punctuation restore", "--output"): ("marks.npz words.txt", "out.txt"),
@@ -68,7 +69,7 @@ def call(run, root, tmp_path, monkeypatch):
 def test_every_flag_that_names_a_path_is_a_known_input_or_output(run, monkeypatch):
     parsers, found = [], set()
     monkeypatch.setattr(cli.Parser, "print_help", lambda self: parsers.append(self))
-    actions = [f"lm {action}" for action in ("train", "perplexity", "clean", "spellings")]
+    actions = [f"lm {action}" for action in ("train", "perplexity", "clean", "convert", "spellings")]
     actions += [f"punctuation {action}" for action in ("train", "restore", "score")]
     for name in [*entry.COMMANDS, *actions, *SCRIPTS]:
         run("--help", main=SCRIPTS[name]) if name in SCRIPTS else run(*name.split(), "--help")
@@ -87,8 +88,9 @@ def test_no_run_loses_bytes_unless_forced(call, name, flag):
         call("enroll", "corpus/S-1/0.flac corpus/S-1/1.flac corpus/S-2 -o voices.npz")
     if name == "punctuation restore":
         shutil.copy(Path(__file__).parent / "punctuation/punctuator-1.npz", "marks.npz")
-    if name == "rescore":
+    if name in ("rescore", "lm convert"):
         call("lm train", "samples/text/trains.txt -o model.arpa")
+    if name == "rescore":
         call("transcribe", "samples/asr/word.flac --lm model.arpa --nbest 2 -o lists.json")
     for wrong in ("mine.wav", "mine.py"):
         assert "does not fit" in call(name, rest, flag, wrong).stderr and not Path(wrong).exists()

@@ -24,7 +24,7 @@ class Recipe:
     pre_emphasis: float = 0.97
     hamming: bool = False
     filters: int = 26
-    coefficients: int = 13
+    coefficients: int | None = 13  # None for the log bands themselves, after the energy
     lifter: int = 22
 
     def frame_samples(self, rate: int) -> tuple[int, int]:
@@ -83,6 +83,8 @@ def _matrices(recipe: Recipe, rate: int, size: int) -> tuple[np.ndarray, np.ndar
     edges = np.floor((size + 1) * mel_edges(recipe.filters, rate / 2) / rate)
     bins = np.arange(size // 2 + 1)
     bank = np.vstack([triangles(edges, bins), np.ones(len(bins))]).T * FULL_SCALE**2 / size
+    if recipe.coefficients is None:
+        return np.ascontiguousarray(bank, np.float32), np.roll(np.eye(recipe.filters + 1), 1, axis=1)
     lift = 1 + recipe.lifter / 2 * np.sin(np.pi * np.arange(recipe.coefficients) / max(recipe.lifter, 1))
     cosines = np.zeros((recipe.filters + 1, recipe.coefficients))
     cosines[:-1, 1:] = (dct_basis(recipe.filters)[:, : recipe.coefficients] * lift)[:, 1:]

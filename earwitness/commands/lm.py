@@ -7,7 +7,7 @@ from pathlib import Path
 
 from earwitness.commands import cli
 from earwitness.commands.lexicon import add_format
-from earwitness.language.arpa import write_arpa
+from earwitness.language.arpa import read_arpa, write_arpa
 from earwitness.language.modelling import clean_text, measure_perplexity, train_language_model
 from earwitness.language.ngrams import MAX_ORDER
 from earwitness.language.subwords import MARKINGS
@@ -15,11 +15,12 @@ from earwitness.outputs import ARPA, TEXT, write_text
 from earwitness.reports import language as reports
 
 _TEXT = "a sentence a line, any transcript file, a corpus, or - for stdin"
+_OUTPUT = "ARPA, gzipped if it ends in .gz; or .npz, which loads far faster"
 _CLEANING = ("format", "language", "raw", "word_list", "max_unknown", "true_case")
 
 
 def main(argv: Sequence[str]) -> None:
-    actions = [_train, _perplexity, _clean, _spellings]
+    actions = [_train, _perplexity, _clean, _convert, _spellings]
     cli.dispatch("earwitness lm", actions, "train text.txt -o model.arpa", argv)
 
 
@@ -47,7 +48,7 @@ def _train(argv: Sequence[str]) -> None:
     parser = _parser(_train, "text.txt -o model.arpa --order 3")
     add = parser.add_argument
     add("text", type=Path, nargs="+", metavar="TEXT", help=_TEXT)
-    parser.add_output("-o", "--output", endings=ARPA, required=True, help="gzipped if it ends in .gz")
+    parser.add_output("-o", "--output", endings=ARPA, required=True, help=_OUTPUT)
     add("--order", type=cli.number(int, 1, MAX_ORDER), metavar="N", help="default 3, or 6 with --subwords")
     add("--vocabulary", type=cli.number(int, 1), metavar="N", help="keep the N commonest words")
     add("--prune", type=cli.number(int, 0), default=0, metavar="N", help="drop n-grams seen at most N times")
@@ -88,6 +89,16 @@ def _clean(argv: Sequence[str]) -> None:
     args = parser.parse(argv)
     lines = clean_text(args.text, units_of=args.units, **{name: getattr(args, name) for name in _CLEANING})
     print("\n".join(lines))
+
+
+def _convert(argv: Sequence[str]) -> None:
+    """Store a model in another form: .npz to load quickly, or ARPA for other programs."""
+    parser = _parser(_convert, "model.arpa -o model.npz")
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_output("-o", "--output", endings=ARPA, required=True, help=_OUTPUT)
+    args = parser.parse(argv)
+    write_arpa(args.output, model := read_arpa(args.model))
+    cli.summary(f"wrote {args.output}: {reports.model_summary(model)}")
 
 
 def _spellings(argv: Sequence[str]) -> None:

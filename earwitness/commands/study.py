@@ -7,7 +7,7 @@ from dataclasses import asdict
 from earwitness.commands import cli
 from earwitness.corpus.layout import default_root
 from earwitness.outputs import TEXT, write_text
-from earwitness.speakers.splits import CUT, TRAIN, Design, design
+from earwitness.speakers.splits import CUT_SECONDS, TRAIN_SECONDS, Design, design
 from earwitness.speakers.studies import Summary
 
 
@@ -19,11 +19,17 @@ def parser(name: str, description: str | None, report: str) -> cli.Parser:
     add = flags.add_argument
     flags.add_output("-o", "--output", endings=TEXT, default=report, help=f"the report (default {report})")
     add("--splits", type=cli.number(int, 1, 100), default=5, metavar="N", help="held-out choices (default 5)")
-    add("--cut", type=cli.number(float, 0.01, 1e6), default=CUT, metavar="S", help="seconds in a test (1)")
+    add(
+        "--cut",
+        type=cli.number(float, 0.01, 1e6),
+        default=CUT_SECONDS,
+        metavar="S",
+        help="seconds in a test (1)",
+    )
     add(
         "--train",
         type=cli.number(float, 1, 1e6),
-        default=TRAIN,
+        default=TRAIN_SECONDS,
         metavar="S",
         help="seconds to train on (120)",
     )

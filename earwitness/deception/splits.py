@@ -1,7 +1,8 @@
 """Which examples train, which choose the epoch, and which test."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +53,8 @@ class Protocol:
     def _sizes(self, count: int, validating: int) -> list[int]:
         """Groups in each fold; or in training, validation and test."""
         if self.folds:
-            if count < self.folds or count + -count // self.folds <= validating:
+            largest_fold = math.ceil(count / self.folds)
+            if count < self.folds or count - largest_fold - validating < 1:
                 raise InputError(
                     f"{count} {self.unit}s are too few for {self.folds} folds with training and validation; "
                     f"change `folds` or `val_split`, or add {self.unit}s"
@@ -69,17 +71,12 @@ class Protocol:
     def _deal(
         self, examples: Sequence[Example], groups: list[Group], sizes: list[int], rng: np.random.Generator
     ) -> list[list[Group]]:
-        """Line up groups as truth only, mixed, lies only, and deal them evenly into parts of these sizes."""
+        """Parts with these numbers of groups, each with both classes, in about the whole's proportions."""
         classes = [{examples[i].lie for i in _originals(examples, [group])} for group in groups]
-        kinds = np.array([(1 in each) - (0 in each) for each in classes])
         for _ in range(_DEALS):
-            places = np.concatenate([(np.arange(size) + rng.random()) / size for size in sizes])
-            dealt = np.empty(len(groups), int)
-            dealt[np.argsort(kinds + rng.random(len(groups)))] = np.repeat(range(len(sizes)), sizes)[
-                places.argsort()
-            ]
-            parts = [np.flatnonzero(dealt == part) for part in range(len(sizes))]
-            if all(set().union(*(classes[g] for g in part)) == {0, 1} for part in parts):
+            part_of = _stratified(classes, sizes, rng)
+            parts = [np.flatnonzero(part_of == part).tolist() for part in range(len(sizes))]
+            if all({label for g in part for label in classes[g]} == {0, 1} for part in parts):
                 return [[groups[g] for g in part] for part in parts]
         where, remedy = (
             ("a fold, or its validation set,", "`folds`") if self.folds else ("a part", "`train_split`")
@@ -88,6 +85,21 @@ class Protocol:
             f"{where} of the split by {self.unit} would hold only one class; "
             f"change {remedy} or `val_split`, or add {self.unit}s of the rarer class"
         )
+
+
+def _stratified(classes: Sequence[Set[int | None]], sizes: list[int], rng: np.random.Generator) -> np.ndarray:
+    """The number of each group's part, given the classes that each group holds.
+
+    The groups stand in a line: truths only, then mixed, then lies only. Each part takes evenly spaced
+    places along that line, and so gets its share of every kind.
+    """
+    places = np.concatenate([(np.arange(size) + rng.random()) / size for size in sizes])  # from 0 to 1
+    owner_of_place = np.repeat(range(len(sizes)), sizes)
+    kinds = np.array([(1 in each) - (0 in each) for each in classes])  # -1, 0 or 1
+    line = np.argsort(kinds + rng.random(len(classes)))  # shuffled within a kind
+    part_of = np.empty(len(classes), int)
+    part_of[line] = owner_of_place[places.argsort()]
+    return part_of
 
 
 def _originals(examples: Sequence[Example], groups: list[Group]) -> list[int]:

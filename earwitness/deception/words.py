@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ KINDS = {
     "wouldnt havent hadnt",
 }
 _KINDS = [frozenset(words.split()) for words in KINDS.values()]
-_PENALTIES = (100, 10, 1, 0.1, 0.01)  # scikit-learn's alpha
+_PENALTIES = (100, 10, 1, 0.1, 0.01, 0.001)  # scikit-learn's alpha
+_COUNT_WEIGHTS = (0.1, 1)  # the counts' size beside the terms'
 
 
 def counts(words: Sequence[str]) -> list[float]:
@@ -34,8 +36,13 @@ def counts(words: Sequence[str]) -> list[float]:
     return [np.log1p(len(words)), *(total / max(1, len(words)) for total in totals)]
 
 
+def _terms(words: Sequence[str]) -> list[str]:
+    """Words, and pairs of neighbours."""
+    return [*words, *map(" ".join, pairwise(words))] or [""]
+
+
 def word_scores(texts: Sequence[str], labels: np.ndarray, split: Split) -> np.ndarray:
-    """Fit on the training part, choose the penalty on validation, and give the test part's log-odds."""
+    """Choose settings on validation, fit on all but the test part, and give that part's log-odds."""
     import_extra("sklearn", "text")
     from scipy.sparse import hstack
     from sklearn.feature_extraction.text import TfidfVectorizer
@@ -43,18 +50,25 @@ def word_scores(texts: Sequence[str], labels: np.ndarray, split: Split) -> np.nd
     from sklearn.preprocessing import StandardScaler
 
     documents = [handout(text) for text in texts]
-    terms = TfidfVectorizer(analyzer=lambda words: words or [""], sublinear_tf=True)
-    terms.fit(documents[i] for i in split.train)
     engineered = np.array([counts(words) for words in documents])
-    engineered = StandardScaler().fit(engineered[split.train]).transform(engineered)
-    # A row of tf-idf has length 1, and so, on average, has a row of counts.
-    features = hstack([terms.transform(documents), engineered / np.sqrt(engineered.shape[1])], "csr")
-    fitted = (
-        LogisticRegression(alpha=alpha, class_weight="balanced", max_iter=1000).fit(
-            features[split.train], labels[split.train]
+
+    def features(known: list[int], weight: float) -> Any:
+        """A row of tf-idf has length 1, and on average a row of counts has length `weight`."""
+        terms = TfidfVectorizer(analyzer=_terms, sublinear_tf=True).fit(documents[i] for i in known)
+        scaled = StandardScaler().fit(engineered[known]).transform(engineered)
+        return hstack([terms.transform(documents), scaled * weight / np.sqrt(scaled.shape[1])], "csr")
+
+    def fitted(x: Any, known: list[int], penalty: float) -> Any:
+        return LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=1000).fit(
+            x[known], labels[known]
         )
-        for alpha in _PENALTIES
-    )
-    held, answers = features[split.validation], labels[split.validation]
-    best = min(fitted, key=lambda classifier: balanced_loss(answers, classifier.decision_function(held)))
-    return best.decision_function(features[split.test])
+
+    losses = {}
+    for weight in _COUNT_WEIGHTS:
+        x = features(split.train, weight)
+        for penalty in _PENALTIES:
+            scores = fitted(x, split.train, penalty).decision_function(x[split.validation])
+            losses[weight, penalty] = balanced_loss(labels[split.validation], scores)
+    (weight, penalty), known = min(losses, key=losses.__getitem__), split.train + split.validation
+    x = features(known, weight)
+    return fitted(x, known, penalty).decision_function(x[split.test])

@@ -23,7 +23,9 @@ _READING = threading.Lock()
 class Analysis:
     """Clips side by side. Past its end, a clip repeats its last frame and has no speech."""
 
-    cepstra: np.ndarray  # (T, clips, 13): log power relative to the clip's peak, then 12 MFCCs
+    cepstra: (
+        np.ndarray
+    )  # (T, clips, 13): log power relative to the clip's peak, then 12 MFCCs, or what a recipe asks
     speech: np.ndarray  # (T, clips) mask
 
 
@@ -41,14 +43,14 @@ def _read_clip(path: Path, channel: int | None) -> Clip:
     return samples, rate
 
 
-def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object]) -> Analysis:
+def analyse(clips: Sequence[Clip], rate: int, names: Sequence[object], recipe: Recipe = _RECIPE) -> Analysis:
     """The MFCCs and the speech of clips brought to `rate`. One call for many shares its fixed costs."""
     # An offset would ring at a resampled clip's ends.
     signals = [x if own == rate else resample(x - x.mean(), own, rate) for x, own in clips]
     joined, starts, counts = _end_to_end(signals, rate)
     time = np.arange(counts.max())[:, None]
     frames, inside = starts + np.minimum(time, counts - 1), time < counts
-    cepstra, levels = mfcc(joined, rate, _RECIPE)[frames], frame_levels(joined, rate)[frames]
+    cepstra, levels = mfcc(joined, rate, recipe)[frames], frame_levels(joined, rate)[frames]
     if (silent := are_silent(levels, inside)).any():
         raise InputError(f"{names[int(silent.argmax())]}: is silent; record it again or remove it")
     # Vowels stand out of hiss in the plain level; fricatives stand out in the pre-emphasised one.

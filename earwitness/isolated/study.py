@@ -17,6 +17,7 @@ import numpy as np
 from earwitness.archive import save_array
 from earwitness.audio.deltas import with_deltas
 from earwitness.audio.detection import endpoints
+from earwitness.audio.features import Recipe, dct_basis
 from earwitness.audio.reading import audio_info
 from earwitness.files import natural_key
 from earwitness.isolated import vectors
@@ -34,9 +35,16 @@ _DTW_RATE = 8000  # Hz: the telephone band, which every recording has
 _BLOCK = 256  # clips
 _BATCH = 32  # clips whose spectra fit the cache together
 
-# The level and 12 MFCCs, their deltas, and the deltas of those, weighted to about equal sizes.
-_WEIGHTS = np.outer([1, 6, 12], [5] + [1] * 12).ravel().astype(np.float32)
-_MEAN_SHARE = np.array([1] + [0.7] * 12, np.float32)  # a word's mean is part microphone, part word
+# These four were chosen on takes 10-16 of FSDD, and checked on words cut from TIMIT.
+_ROOT = (
+    0.1  # of a band's power. Unlike a logarithm, it makes little of faint bands, which hold the room's noise.
+)
+_LIFTER = np.sqrt(8 + 88 * np.sin(np.pi * np.arange(13) / 22))  # the root of the usual one
+_WEIGHTS = (
+    np.outer([1, 6, 12], [5] + [1] * 12).ravel().astype(np.float32)
+)  # level and cepstra, by order of delta
+_MEAN_SHARE = np.array([1] + [0.5] * 12, np.float32)  # a word's mean is part microphone, part word
+_BANDS = Recipe(hamming=True, coefficients=None)
 
 
 @dataclass(frozen=True)
@@ -52,9 +60,13 @@ class Accuracy:
     by_person: dict[str, float]
 
 
-def warping_features(cepstra: np.ndarray, speech: np.ndarray) -> np.ndarray:
-    """(T, 39) from the start of the word to its end."""
-    cepstra = cepstra[endpoints(speech)]
+def warping_features(levels: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """(T, 1 + bands) in natural logs -> (T, 39) from the start of the word to its end."""
+    levels = levels[endpoints(speech)]
+    powers = np.exp(levels[:, 1:] - levels[:, 1:].max())
+    rooted = (powers / powers.sum(axis=1).max()) ** _ROOT * (2 / _ROOT)
+    cepstra = (rooted @ dct_basis(_BANDS.filters)[:, :13] * _LIFTER).astype(np.float32)
+    cepstra[:, 0] = levels[:, 0]
     return with_deltas(cepstra - _MEAN_SHARE * cepstra.mean(axis=0), 2) * _WEIGHTS
 
 
@@ -64,7 +76,7 @@ def extract(paths: Sequence[Path], kinds: Collection[Kind], rate: int) -> dict[K
     for start in range(0, len(paths), _BATCH):
         batch = paths[start : start + _BATCH]
         clips = read_clips(batch, channel=0)
-        analysis = analyse(clips, _DTW_RATE, [f"{path} (left channel)" for path in batch])
+        analysis = analyse(clips, _DTW_RATE, [f"{path} (left channel)" for path in batch], _BANDS)
         if DTW in kinds:
             parts[DTW] += map(
                 warping_features, analysis.cepstra.swapaxes(0, 1), analysis.speech.T, strict=True

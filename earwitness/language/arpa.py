@@ -29,46 +29,34 @@ _BLOCK = 1 << 12  # lines
 
 
 def write_arpa(path: str | Path, model: NgramModel) -> None:
-    """Write atomically, and gzipped if the name ends in `.gz`."""
+    """Write atomically: gzipped if the name ends in `.gz`, and as arrays if in `.npz`."""
+    if Path(path).suffix.lower() == ".npz":
+        from earwitness.language.packed import save_packed
+
+        return save_packed(path, model)
     zipped = Path(path).suffix.lower() == ".gz"
     with atomic_write(path) as file, gzip.GzipFile("", "wb", 1, file, 0) if zipped else file as stream:
-        stream.writelines(text.encode() for text in _texts(model))
+        stream.writelines(_parts(model))
 
 
-def _texts(model: NgramModel) -> Iterator[str]:
-    yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n"
-    yield "\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, 1))
-    first, later = (np.array([gap + word for word in model.words], object) for gap in "\t ")
-    end = 1
-    for order, size in enumerate(model.sizes, 1):
-        yield f"\n\\{order}-grams:\n"
-        start, end = end, end + size
-        for low in range(start, end, _BLOCK):
-            block = nodes = np.arange(low, min(low + _BLOCK, end))
-            columns: list[np.ndarray] = []
-            for table in [later] * (order - 1) + [first]:
-                nodes, words = np.divmod(model.keys[nodes], len(model.words))
-                columns.insert(0, table[words])
-            columns = _decimals(model.log_probs[block], "") + columns
-            if order < model.order:
-                columns += _decimals(model.backoffs[block], "\t")
-            yield "".join(np.stack([*columns, np.full(len(block), "\n", object)], 1).ravel().tolist())
-    yield "\n\\end\\\n"
+def _parts(model: NgramModel) -> Iterator[Any]:
+    from earwitness.language.printing import lines  # loads numba
 
-
-_DIGITS = np.array([f"{i:03}" for i in range(1000)], object)
-
-
-def _decimals(values: np.ndarray, gap: str) -> list[np.ndarray]:
-    """Columns of text that join into `values` to six places. Look-ups beat formatting tenfold."""
-    whole, part = np.divmod(np.rint(np.abs(values) * 1e6).astype(np.int64), 1_000_000)
-    heads = np.array([f"{gap}{sign}{i}." for i in range(whole.max() + 1) for sign in ("", "-")], object)
-    return [heads[2 * whole + (values < -5e-7)], _DIGITS[part // 1000], _DIGITS[part % 1000]]
+    counts = "".join(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, 1))
+    yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n\\data\\\n{counts}".encode()
+    for order in range(1, model.order + 1):
+        yield f"\n\\{order}-grams:\n".encode()
+        yield from lines(model, order)
+    yield b"\n\\end\\\n"
 
 
 def read_arpa(path: str | Path) -> NgramModel:
-    """A model from an ARPA file, plain or gzipped."""
+    """A model from an ARPA file, plain or gzipped, or from its arrays."""
     with open_bytes(path) as file:
+        if file.peek(4).startswith(b"PK\3\4"):
+            from earwitness.language.packed import load_packed
+
+            return load_packed(path)
         if file.peek(7).startswith(b"mmap lm"):
             raise InputError(
                 f"{path}: is in KenLM's binary format; give the ARPA file that it was built from"

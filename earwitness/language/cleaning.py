@@ -82,7 +82,11 @@ class Cleaner:
 
     def __call__(self, line: str) -> list[str]:
         if self.raw:
-            return [word for word in line.split() if word not in ("<s>", "</s>")]
+            return (
+                [word for word in line.split() if word not in ("<s>", "</s>")]
+                if "s>" in line
+                else line.split()
+            )
         if self._gaps and GAP in line:  # a text that was cleaned before
             return [word for part in line.split(GAP) for word in (GAP, *self(part))][1:]
         words = self.tokens(self.speller(line) if self.speller and _DIGIT.search(line) else line)

@@ -5,6 +5,7 @@ which form goes before which word, and may show forms that CLDR lacks, such as L
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -24,8 +25,9 @@ _ORDINAL_STOP = frozenset("bs cs da de et fi fo hr hu is kl lb lv nb nn no pl se
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uff0f"  # Thai to Chinese
 _FIGURE = re.compile(
     rf"""(?<![^\s(\["'„“”‘«»–—$€£₹{_UNSPACED}-])
+    (?P<minus> (?<!\S) [-−] )?
     (?P<whole> [1-9]\d?\d? (?P<gap>[ \u00a0\u202f.,']) \d\d\d (?:(?P=gap)\d\d\d)* (?!\d) | \d++ )
-    (?: [.,] (?P<fraction>\d++) )?
+    (?: (?P<point>[.,]) (?P<fraction>\d++) )?
     (?! [.,:/]\d )
     (?: (?=[{_UNSPACED}]) | (?P<stop>\.) (?=\s*(?P<next>\w)|[-–])
       | -?(?P<suffix>[^\W\d]++)(?!\w) | (?!\w) )""",
@@ -56,9 +58,13 @@ def _texts(language: str, number: str, purpose: str) -> tuple[str, ...]:
         found = _engine(language).format_number(number, FormatPurpose[purpose])
     except ValueError, ArithmeticError, RbnfError:
         return ()
-    return tuple(
-        t for t in dict.fromkeys([found.text, *found.text_by_ruleset.values()]) if not re.search(r"\d", t)
-    )
+    texts = [found.text, *(text for rules, text in found.text_by_ruleset.items() if "financial" not in rules)]
+    return tuple(text for text in dict.fromkeys(texts) if all(map(_is_said, text)))
+
+
+def _is_said(character: str) -> bool:
+    """Some rules fall back on digits, or write a sign such as 〇 or ・ for a word."""
+    return unicodedata.category(character)[0] in "LMZC" or character in "-'’ʼ"
 
 
 class Speller:
@@ -115,9 +121,9 @@ class Speller:
         whole = re.sub(r"\D", "", whole)
         if len(whole + (fraction or "")) > _MOST_DIGITS or (len(whole) > 1 and not int(whole[0])):
             return figure[0]  # a telephone number or a code, which people read in many ways
-        if len(figure["fraction"] or "") == 2 and "." in figure[0][:-1] and not self._commas:
-            return figure[0]  # 6.30 is a time, or a date
-        number = f"{whole}.{fraction}" if fraction else whole
+        if (figure["point"] == "." and len(fraction) == 2 and not self._commas) or fraction == "000":
+            return figure[0]  # 6.30 is a time or a date, and 1,000 is a thousand in some countries
+        number = "-" * bool(figure["minus"]) + (f"{whole}.{fraction}" if fraction else whole)
         if suffix and not fraction:  # 2e, 5-й; or else a unit, as in 5km
             endings = self._forms(number, "ORDINAL") + self._forms(number, "CARDINAL")
             if fitting := [form for form in endings if form[-1].endswith(suffix)]:

@@ -1,31 +1,45 @@
 """Interpolated modified Kneser-Ney estimation (Chen and Goodman), on sorted arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from earwitness.errors import InputError
 from earwitness.language.ngrams import END, GAP_ID, NEVER, SPECIAL, START, UNKNOWN, NgramModel, number_words
+from earwitness.workers import spread
 
 Sentences = Iterable[Sequence[str]]
 
 NO_WORDS = "the text has no words to learn from; give a text with a sentence on each line"
 _PLAIN_DISCOUNTS = np.array([0, 0.5, 1, 1.5])  # for a text too small to estimate them from
+_NOWHERE = np.empty(0, np.int32)
 _HELD_OUT = 5  # every fifth in-domain sentence tunes the mixing weight
 
 
-@dataclass(frozen=True)
+_BLOCK = 1 << 18  # tokens or n-grams that are worked on together, so that no temporary array is large
+
+
+@dataclass
 class _Level:
-    """The distinct n-grams of one order, sorted. `context` and `suffix` index the level below."""
+    """The distinct n-grams of one order. Contexts and suffixes are positions in the level below."""
 
-    context: np.ndarray  # the n-gram without its last word
-    word: np.ndarray
+    keys: np.ndarray  # sorted: the n-gram without its last word, times `size`, plus that word
+    size: int  # of the vocabulary
     suffix: np.ndarray  # the n-gram without its first word
-    at: np.ndarray  # (tokens,) the n-gram that ends at each token, or -1
+    seen: np.ndarray  # how often
+    at: np.ndarray  # (tokens,) the n-gram that ends at each token, or -1. Kept only for adaptation.
 
-    def counts(self, part: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return np.bincount(self.at[part] + 1, minlength=len(self.word) + 1)[1:]
+    def counts(self, part: np.ndarray | None) -> np.ndarray:
+        return self.seen if part is None else np.bincount(self.at[part] + 1, minlength=len(self.keys) + 1)[1:]
+
+    def blocks(self) -> Iterator[tuple[slice, int, np.ndarray]]:
+        """Runs of whole contexts: where each is, its first context, and its contexts counted from that."""
+        starts = np.unique(self.keys.searchsorted(self.keys[::_BLOCK] // self.size * self.size))
+        for start, stop in pairwise([*starts.tolist(), len(self.keys)]):
+            contexts = self.keys[start:stop] // self.size
+            yield slice(start, stop), int(contexts[0]), contexts - contexts[0]
 
 
 def train(
@@ -48,21 +62,20 @@ def train(
     words, adapting = number_words(in_domain or (), words)
     if tokens.max(initial=0) <= END or (in_domain is not None and adapting.max(initial=0) <= END):
         raise InputError(NO_WORDS)
-    general = np.arange(len(tokens) + len(adapting)) < len(tokens)
+    general = np.arange(len(tokens) + len(adapting)) < len(tokens) if len(adapting) else None
     tokens = np.concatenate([tokens, adapting])
     if vocabulary:
         words, tokens = _limit(words, tokens, vocabulary, adapting)
-    levels = _collect(tokens, len(words), order)
-    probs = _estimate(levels, general if len(adapting) else slice(None))
-    settings = {}
-    if len(adapting):
+    levels = _collect(tokens, len(words), order, keep_places=general is not None)
+    del tokens
+    probs, settings = _estimate(levels, general), {}
+    if general is not None:
         weight = settings["weight"] = _tune(levels, probs, ~general) if weight is None else weight
-        probs = [
-            (1 - weight) * p + weight * q for p, q in zip(probs, _estimate(levels, ~general), strict=True)
-        ]
-    kept = [np.ones(len(level.word), bool) for level in levels]
-    if prune:
-        kept[1:] = [(level.counts() > prune) | (level.counts(~general) > 0) for level in levels[1:]]
+        pairs = zip(probs, _estimate(levels, ~general), strict=True)
+        probs = [(1 - weight) * p + weight * q for p, q in pairs]
+    kept = [level.seen > (prune if n else -1) for n, level in enumerate(levels)]
+    if general is not None:
+        kept = [keep | (level.counts(~general) > 0) for keep, level in zip(kept, levels, strict=True)]
     return NgramModel(words, [int(keep.sum()) for keep in kept], *_tabulate(levels, probs, kept), settings)
 
 
@@ -77,27 +90,65 @@ def _limit(
     return [words[i] for i in kept], renumber[tokens]
 
 
-def _collect(tokens: np.ndarray, size: int, order: int) -> list[_Level]:
+def _spans(count: int) -> list[slice]:
+    return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
+
+
+def _find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each of `keys` is in `known`, or -1 for a negative one. In order, the search stays in the cache."""
+    places, ranking = np.empty(len(keys), np.int32), keys.argsort()
+    places[ranking] = known.searchsorted(keys[ranking])
+    return np.where(keys < 0, -1, places)
+
+
+def _collect(tokens: np.ndarray, size: int, order: int, keep_places: bool) -> list[_Level]:
     """Every n-gram of the text, up to `order` or to the longest that it holds."""
-    root = np.zeros(size, np.int32)
-    levels = [_Level(root, np.arange(size), root, tokens)]
-    inside = (tokens[1:] != START) & (tokens[1:] != GAP_ID)
-    while len(levels) < order and len(before := np.flatnonzero(inside & (levels[-1].at[:-1] >= 0))):
-        below = levels[-1].at
-        keys = below[before] * np.int64(size) + tokens[1:][before]
-        ranking = keys.argsort()
-        keys, ends = keys[ranking], before[ranking] + 1
-        new = np.concatenate([[True], keys[1:] != keys[:-1]])
-        at = np.full(len(tokens), -1, np.int32)
-        at[ends] = new.cumsum(dtype=np.int32) - 1
-        ends = ends[new]
-        levels.append(_Level(below[ends - 1], tokens[ends], below[ends], at))
+    seen = sum(np.bincount(tokens[span] + 1, minlength=size + 1)[1:] for span in _spans(len(tokens)))
+    levels = [_Level(np.arange(size), size, np.zeros(size, np.int32), np.asarray(seen), tokens)]
+    while len(levels) < order and len(
+        (level := _extend(levels[-1], tokens, keep_places, len(levels) + 1 == order)).keys
+    ):
+        levels.append(level)
+    if not keep_places:
+        levels[-1].at = _NOWHERE
     return levels
+
+
+def _extend(below: _Level, tokens: np.ndarray, keep_places: bool, last: bool) -> _Level:
+    """The level of n-grams that are one word longer."""
+    size, before, spans = below.size, below.at, _spans(len(tokens) - 1)
+
+    def keys_after(span: slice) -> np.ndarray:
+        """Of the n-grams that end just after these tokens; negative where there is none."""
+        words = tokens[1:][span]
+        return np.where((words == START) | (words == GAP_ID), -1, before[span] * np.int64(size) + words)
+
+    keys = np.empty(len(tokens) - 1, np.int64)
+    spread(lambda span: np.copyto(keys[span], keys_after(span)), spans)
+    keys.sort()
+    keys = keys[keys.searchsorted(0) :]
+    if not keep_places:
+        below.at = _NOWHERE
+        before = _NOWHERE if last else before
+    new = np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]])[: len(keys)]
+    keys = keys[new]
+    seen = np.diff(np.flatnonzero(new).astype(np.int32), append=np.int32(len(new)))
+    level = _Level(keys, size, np.empty(len(keys), np.int32), seen, _NOWHERE)
+
+    def link(span: slice) -> None:
+        contexts, words = np.divmod(keys[span], size)
+        level.suffix[span] = _find(below.keys, below.suffix[contexts] * np.int64(size) + words)
+
+    spread(link, _spans(len(keys)))
+    if keep_places or not last:
+        level.at = np.full(len(tokens), -1, np.int32)
+        spread(lambda span: np.copyto(level.at[1:][span], _find(keys, keys_after(span))), spans)
+    return level
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:
     """What is taken from a count of 0, 1, 2, and 3 or more."""
-    n = np.bincount(np.minimum(counts, 5), minlength=6)[1:5]  # how many n-grams have counts 1 to 4
+    n = np.array([np.count_nonzero(counts == times) for times in range(1, 5)])
     if not n.all():
         return _PLAIN_DISCOUNTS
     k = np.arange(1, 4)
@@ -105,25 +156,29 @@ def _discounts(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], discounts]) if (discounts > 0).all() else _PLAIN_DISCOUNTS
 
 
-def _estimate(levels: list[_Level], part: np.ndarray | slice) -> list[np.ndarray]:
-    """P(word | context) of every n-gram, seen or not, learnt from the tokens in `part`."""
+def _estimate(levels: list[_Level], part: np.ndarray | None) -> list[np.ndarray]:
+    """P(word | context) of every n-gram, seen or not, learnt from the tokens in `part`, or from all."""
     raw = [level.counts(part) for level in levels]
-    lower = np.array([1 / (len(raw[0]) - 1)])  # uniform over all but <s>
-    probs = []
+    probs = [np.array([1 / (len(raw[0]) - 1)])]  # uniform over all but <s>
     for n, (level, counts) in enumerate(zip(levels, raw, strict=True)):
         if n + 1 < len(levels):
             # Count the different words before it. Only one that starts with <s>, or follows a gap, has none.
-            preceding = np.bincount(levels[n + 1].suffix[raw[n + 1] > 0], minlength=len(counts))
+            preceding = np.zeros(len(counts), np.int32)
+            np.add.at(preceding, levels[n + 1].suffix, np.minimum(raw[n + 1], 1, dtype=np.int32))
             counts = np.where(preceding > 0, preceding, counts)
         if n == 0:
             counts[START] = 0
-        taken = _discounts(counts)[np.minimum(counts, 3)]
-        total, freed = np.bincount(level.context, counts), np.bincount(level.context, taken)
-        freed[total == 0] = total[total == 0] = 1  # an unseen context passes everything down
-        lower = (counts - taken + freed[level.context] * lower[level.suffix]) / total[level.context]
-        probs.append(lower)
-    probs[0][START] = 0
-    return probs
+        discounts, own = _discounts(counts), np.empty(len(counts))
+        for span, _, context in level.blocks():
+            taken = discounts[np.minimum(counts[span], 3)]
+            total, freed = np.bincount(context, counts[span]), np.bincount(context, taken)
+            freed[total == 0] = total[total == 0] = 1  # an unseen context passes everything down
+            own[span] = (counts[span] - taken + freed[context] * probs[-1][level.suffix[span]]) / total[
+                context
+            ]
+        probs.append(own)
+    probs[1][START] = 0
+    return probs[1:]
 
 
 def _tune(levels: list[_Level], general: list[np.ndarray], in_domain: np.ndarray) -> float:
@@ -146,18 +201,24 @@ def _tune(levels: list[_Level], general: list[np.ndarray], in_domain: np.ndarray
 def _tabulate(
     levels: list[_Level], probs: list[np.ndarray], kept: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The model's keys, log probabilities and back-off weights. Those make every context sum to one."""
-    size = len(probs[0])
-    keys, chosen, weights = [np.array([-1]), np.arange(size)], [np.ones(1), probs[0]], [np.ones(1)]
-    for n, level in enumerate(levels[1:], 1):
-        keep, contexts = kept[n], len(kept[n - 1])
-        context, prob = level.context[keep], probs[n][keep]
-        node = sum(map(len, keys[:-1])) + kept[n - 1].cumsum() - 1
-        keys.append(node[context] * size + level.word[keep])
-        chosen.append(prob)
-        left = 1 - np.bincount(context, prob, contexts)
-        left_below = 1 - np.bincount(context, probs[n - 1][level.suffix[keep]], contexts)
-        weights.append((np.maximum(left, 1e-15) / np.maximum(left_below, 1e-15))[kept[n - 1]])
-    weights.append(np.ones(len(keys[-1])))
-    log_probs = np.log10(np.maximum(np.concatenate(chosen), 10**NEVER))
-    return np.concatenate(keys), log_probs, np.log10(np.concatenate(weights))
+    """The model's keys, log probabilities and back-off weights. Those make every context sum to one.
+
+    It empties its lists as it goes, to make room.
+    """
+    starts = np.cumsum([0, 1, *map(np.count_nonzero, kept)]).tolist()  # the first node of each order
+    keys, log_probs, backoffs = np.empty(starts[-1], np.int64), np.zeros(starts[-1]), np.zeros(starts[-1])
+    keys[0] = -1
+    for n in range(len(levels))[::-1]:
+        level, own, keep, done = levels.pop(), probs.pop(), kept.pop(), starts[n + 1]
+        level.seen = _NOWHERE
+        nodes = starts[n] - 1 + kept[-1].cumsum(dtype=np.int32) if n else np.zeros(1, int)  # of the contexts
+        for span, first, context in level.blocks():
+            chosen = np.flatnonzero(keep[span])
+            context, prob, into = context[chosen], own[span][chosen], slice(done, done := done + len(chosen))
+            keys[into] = nodes[first + context] * np.int64(level.size) + level.keys[span][chosen] % level.size
+            log_probs[into] = np.log10(np.maximum(prob, 10**NEVER))
+            if n:
+                lower = probs[-1][level.suffix[span][chosen]]
+                left, left_below = (np.maximum(1 - np.bincount(context, p), 1e-15) for p in (prob, lower))
+                backoffs[nodes[first + context]] = np.log10(left / left_below)[context]
+    return keys, log_probs, backoffs

@@ -19,11 +19,24 @@ class Automaton(NamedTuple):
 
 
 def automaton(model: NgramModel) -> Automaton:
-    contexts, words = np.divmod(model.keys, len(model.words))
-    children = np.bincount(contexts + 1, minlength=len(words) + 1).cumsum()
-    lm = Automaton(words.astype(np.int32), children, np.zeros_like(words), model.log_probs, model.backoffs)
-    _link(lm, contexts)
+    nodes = len(model.keys)
+    words, children = np.empty(nodes, np.int32), np.empty(nodes + 1, np.int32)
+    _index(model.keys, len(model.words), words, children)
+    shorter = np.zeros(nodes, np.int32) if model.shorter is None else model.shorter
+    lm = Automaton(words, children, shorter, model.log_probs, model.backoffs)
+    if model.shorter is None:
+        _link(lm)
     return lm
+
+
+@kernel
+def _index(keys: np.ndarray, size: int, words: np.ndarray, children: np.ndarray) -> None:
+    words[0], node = size - 1, 1
+    for context in range(len(children)):
+        children[context] = node
+        while node < len(keys) and keys[node] < (context + 1) * size:
+            words[node] = keys[node] - context * size
+            node += 1
 
 
 @kernel
@@ -50,9 +63,10 @@ def advance(lm: Automaton, state: int, word: int) -> tuple[float, int]:
 
 
 @kernel
-def _link(lm: Automaton, contexts: np.ndarray) -> None:
-    for node in range(lm.children[1], len(contexts)):
-        lm.shorter[node] = advance(lm, lm.shorter[contexts[node]], lm.words[node])[1]
+def _link(lm: Automaton) -> None:
+    for context in range(1, len(lm.words)):
+        for node in range(lm.children[context], lm.children[context + 1]):
+            lm.shorter[node] = advance(lm, lm.shorter[context], lm.words[node])[1]
 
 
 @kernel

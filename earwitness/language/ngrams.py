@@ -32,6 +32,7 @@ class NgramModel:
     log_probs: np.ndarray  # (nodes,) log10 P(last word | context)
     backoffs: np.ndarray  # (nodes,) log10 weight of the shorter context, for words unseen after this one
     settings: dict[str, Any] = field(default_factory=dict)  # how its text was cleaned and split
+    shorter: np.ndarray | None = None  # `Automaton.shorter`, if it was stored
 
     @property
     def order(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import LCSseq
@@ -55,6 +56,14 @@ class Harvest:
         return self.agreement >= _RELATED
 
 
+class _Margins(NamedTuple):
+    """In seconds, for n heard words."""
+
+    starts: np.ndarray  # (n,) where an utterance would start, if at that word
+    ends: np.ndarray  # (n,)
+    pauses: np.ndarray  # (n + 1,) around the words
+
+
 def biased_recogniser(model: str, written: list[str], bias: float = BIAS) -> Recogniser:
     """A recogniser that leans to the text's words: one long sentence, as a piece can start anywhere."""
     return Recogniser(model, kneser_ney.train([written]), Search(z=bias, q=_WORD_BONUS ** min(1, 2 * bias)))
@@ -96,27 +105,43 @@ def in_passages(runs: list[Run], least: float) -> list[Run]:
     return [run for passage in passages if sum(size for *_, size in passage) >= least for run in passage]
 
 
-def _choose(starts: np.ndarray, ends: np.ndarray, costs: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The (first, past the last) words of the utterances that keep most speech, less the cost of their cuts.
+def _choose(starts: np.ndarray, ends: np.ndarray, costs: np.ndarray) -> Iterator[range]:
+    """The words of each utterance, last first, that keep most speech less the cost of their cuts.
 
-    `costs` has one entry for each of the n + 1 places to cut.
+    `costs` has an entry for each of the n + 1 places around the words. By dynamic programming, `best[k]` is
+    the most that the first k words can give. Word k - 1 is either dropped, or ends an utterance that began at
+    some word f, which gives best[f] + (ends[k - 1] - starts[f]) - costs[f] - costs[k].
     """
-    best = np.zeros(len(costs))
-    opening, firsts = -starts - costs[:-1], [-1] * len(costs)
-    lows, highs = starts.searchsorted(ends - LONGEST), starts.searchsorted(ends - SHORTEST, "right")
-    for stop in range(1, len(costs)):
-        opening[stop - 1] += best[stop - 1]
-        best[stop] = best[stop - 1]
-        low, high = lows[stop - 1], min(highs[stop - 1], stop - _FEWEST + 1)
+    count = len(starts)
+    best = np.zeros(count + 1)
+    opening = np.zeros(count)  # the terms of that sum that depend on f
+    began: dict[int, int] = {}  # k -> f, where an utterance ends in the best choice for k words
+    earliest, too_late = starts.searchsorted(ends - LONGEST), starts.searchsorted(ends - SHORTEST, "right")
+    for last in range(count):
+        opening[last], best[last + 1] = best[last] - starts[last] - costs[last], best[last]
+        low, high = earliest[last], min(too_late[last], last - _FEWEST + 2)
         if low < high:
-            first = low + opening[low:high].argmax()
-            if (value := opening[first] + ends[stop - 1] - costs[stop]) > best[stop]:
-                best[stop], firsts[stop] = value, first
-    stop = len(starts)
+            first = int(low + opening[low:high].argmax())
+            if (value := opening[first] + ends[last] - costs[last + 1]) > best[last]:
+                best[last + 1], began[last + 1] = value, first
+    stop = count
     while stop:
-        if firsts[stop] >= 0:
-            yield firsts[stop], stop
-        stop = firsts[stop] if firsts[stop] >= 0 else stop - 1
+        if stop in began:
+            yield range(began[stop], stop)
+        stop = began.get(stop, stop - 1)
+
+
+def _utterances(
+    run: Run, margins: _Margins, costs: np.ndarray, between_tokens: np.ndarray
+) -> Iterator[range]:
+    """The heard words of each utterance that is cut from a run. None holds a long pause."""
+    first_written, first, size = run
+    holes = first + 1 + np.flatnonzero(margins.pauses[first + 1 : first + size] > _HOLE)
+    for low, high in pairwise([first, *holes.tolist(), first + size]):
+        places = np.arange(low, high + 1)
+        allowed = np.where(between_tokens[places - first + first_written], costs[places], np.inf)
+        for chosen in _choose(margins.starts[low:high], margins.ends[low:high], allowed):
+            yield range(low + chosen.start, low + chosen.stop)
 
 
 def _split_words(timed: Sequence[Word], words: Normalizer) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -131,13 +156,12 @@ def _split_words(timed: Sequence[Word], words: Normalizer) -> tuple[list[str], n
     return heard, np.array(times).reshape(-1, 2), np.array([*opens, True])
 
 
-def _margins(times: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where an utterance would start and end at each word, and the n + 1 pauses around the words."""
+def _margins(times: np.ndarray, seconds: float) -> _Margins:
     starts, ends = times[:, 0], np.maximum.accumulate(times[:, 1])
     middles = np.r_[0, (ends[:-1] + starts[1:]) / 2, seconds]
     pauses = np.r_[np.inf, starts[1:] - ends[:-1], np.inf]
     padded = np.maximum(starts - _MARGIN, middles[:-1]), np.minimum(ends + _MARGIN, middles[1:])
-    return np.round(padded[0].clip(0, seconds), 3), np.round(padded[1].clip(0, seconds), 3), pauses
+    return _Margins(np.round(padded[0].clip(0, seconds), 3), np.round(padded[1].clip(0, seconds), 3), pauses)
 
 
 def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words: Normalizer) -> Harvest:
@@ -145,27 +169,27 @@ def harvest(tokens: Sequence[str], timed: Sequence[Word], seconds: float, words:
     spelt = [words(token) for token in tokens]
     written = [word for parts in spelt for word in parts]
     token_of = np.r_[np.repeat(np.arange(len(tokens)), [len(parts) for parts in spelt]), len(tokens)]
-    whole = np.diff(token_of, prepend=-1) > 0  # places that are not inside a written token
+    between_tokens = np.diff(token_of, prepend=-1) > 0  # "$25" is three words, and must not be cut
     heard, times, opens = _split_words(timed, words)
     if not heard:
         return Harvest([], 0.0, {"no words heard": seconds}, len(written), 0, seconds)
     shorter = max(1, min(len(written), len(heard)))
     runs = in_passages(agreeing_runs(written, heard), min(_ANCHOR, shorter / 2))
     agreement = sum(size for *_, size in runs) / shorter
-    starts, ends, pauses = _margins(times, seconds)
-    costs = np.where(opens, 0.01 + _CUT_COST * (1 - pauses / _PAUSE).clip(0), np.inf)
+    margins = _margins(times, seconds)
+    # A cut is nearly free in a pause, dear between joined words, and impossible inside a recognised word.
+    costs = np.where(opens, 0.01 + _CUT_COST * (1 - margins.pauses / _PAUSE).clip(0), np.inf)
     cuts, agrees, kept = [], np.zeros(len(heard), bool), np.zeros(len(heard), bool)
-    for i, j, size in runs if agreement >= _RELATED else []:
-        agrees[j : j + size] = True
-        holes = j + 1 + np.flatnonzero(pauses[j + 1 : j + size] > _HOLE)
-        for low, high in pairwise([j, *holes, j + size]):
-            allowed = np.where(whole[low + i - j : high + i - j + 1], costs[low : high + 1], np.inf)
-            for first, stop in low + np.array([*_choose(starts[low:high], ends[low:high], allowed)], int):
-                text = " ".join(tokens[token_of[first + i - j] : token_of[stop + i - j - 1] + 1])
-                cuts.append(Cut(float(starts[first]), float(ends[stop - 1]), text))
-                kept[first:stop] = True
+    for run in runs if agreement >= _RELATED else []:
+        first_written, first_heard, size = run
+        agrees[first_heard : first_heard + size] = True
+        for said in _utterances(run, margins, costs, between_tokens):
+            own_tokens = token_of[np.array(said) - first_heard + first_written]
+            text = " ".join(tokens[own_tokens[0] : own_tokens[-1] + 1])
+            cuts.append(Cut(float(margins.starts[said[0]]), float(margins.ends[said[-1]]), text))
+            kept[said] = True
     cuts.sort(key=lambda cut: cut.start)
-    dropped = _causes(ends - starts, agrees, kept)
+    dropped = _causes(margins.ends - margins.starts, agrees, kept)
     dropped["no words heard"] = seconds - sum(dropped.values()) - sum(cut.end - cut.start for cut in cuts)
     return Harvest(cuts, agreement, dropped, len(written), int(kept.sum()), seconds)
 

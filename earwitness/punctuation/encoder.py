@@ -99,6 +99,8 @@ def fine_tune(base: str, examples: Examples, seed: int, workers: Workers) -> Enc
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             base, trust_remote_code=False
         ).backend_tokenizer
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
         if len(tokenizer.encode(".").ids) < 2 + len(tokenizer.encode(".", add_special_tokens=False).ids):
             raise InputError(
                 f"{base}: is not an encoder of BERT's kind; give one, such as FacebookAI/xlm-roberta-base"
@@ -111,8 +113,6 @@ def fine_tune(base: str, examples: Examples, seed: int, workers: Workers) -> Enc
             use_safetensors=True,
             trust_remote_code=False,
         )
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
     for module in network.modules():  # with so few epochs, dropout only costs time
         if isinstance(module, torch.nn.Dropout):
             module.p = 0

@@ -44,8 +44,7 @@ class Style:
 
     def cased(self, token: Token, case: int) -> str:
         """A word in that case, unless that would change its letters, as ß to SS."""
-        word = token.word.replace("İ", "i")
-        word = (word.replace("I", "ı") if self.dotted else word).lower()
+        word = (token.word.replace("İ", "i").replace("I", "ı") if self.dotted else token.word).lower()
         if len(word) != len(token.word):
             return token.word
         count = 0 if case == LOWER else 1 if case == CAPITAL else len(word)

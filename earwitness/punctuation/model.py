@@ -1,5 +1,6 @@
 """A trained punctuator: its file, and restoring a text or a transcript with it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import batched, chain, islice
@@ -18,6 +19,7 @@ from earwitness.workers import LOCAL, Workers
 
 WINDOW = 4096  # words
 _ARCHIVE = Archive("punctuator", 1)
+_OWN = re.compile(r"\S*(?:[^\S\n]+[%‰°$€£¥₹»”)]\S*)*")  # what follows a word before its mark, as in 5 %
 _SCRIPT_WORDS = 500  # that show a text's script
 _LONGEST_QUESTION = 200  # words that wait to know whether they start with ¿
 # With no pause, a stop is a quarter as likely as the words say; after a second, thirty times as likely.
@@ -96,8 +98,7 @@ class Punctuator:
                 )
             before, _, after, key = token.bare() if token.after or len(token.before) > 1 else token
             if mark and not (mark == STOP and after[:1] == style.glyphs[STOP]):
-                own, space, rest = after.partition("\n" if "\n" in after else " ")
-                after = own + style.glyphs[mark] + space + rest
+                after = _OWN.sub(lambda own: own[0] + style.glyphs[mark], after, 1)  # noqa: B023
             waiting.append(Token(before, style.cased(token, case), after, key))
             starts = mark >= STOP
             if mark == QUESTION and style.opening:

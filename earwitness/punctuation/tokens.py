@@ -20,7 +20,6 @@ _MARKS = dict.fromkeys(map(ord, [*_KINDS, "¿", "¡"]))
 _SPACED = re.compile(r"(\s*)(\S+)")
 # Shapes: a letter or digit, m mark, u letter of a script without spaces, and a full stop for the rest.
 _WORD = re.compile(r"um*|a(?:[am.]*a)?m*")
-_GLUED = re.compile(r"(?<=[^\W\d]{2})[,;?!，。？]+(?=[^\W\d]{2})")  # typed with no space after
 
 
 class Token(NamedTuple):
@@ -61,10 +60,7 @@ _SHAPES = Memo(_shape)
 
 def _parts(run: str) -> list[Token]:
     """The words in a run of characters without white space."""
-    shapes = run.translate(_SHAPES)
-    if glued := _GLUED.search(run):
-        return _parts(run[: glued.end()]) + _parts(run[glued.end() :])
-    spans = [match.span() for match in _WORD.finditer(shapes)]
+    spans = [match.span() for match in _WORD.finditer(run.translate(_SHAPES))]
     return [
         Token(run[:start] if not i else "", run[start:stop], run[stop:end], fold(run[start:stop], None, True))
         for i, ((start, stop), (end, _)) in enumerate(pairwise([*spans, (len(run), 0)]))

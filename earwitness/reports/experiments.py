@@ -7,7 +7,7 @@ from earwitness.reports import layout, studies
 from earwitness.reports.layout import paragraph
 from earwitness.reports.plotting import figure
 from earwitness.reports.studies import is_clear, table
-from earwitness.speakers.methods import CODEBOOK
+from earwitness.speakers.methods import CODEBOOK_FRAMES
 from earwitness.speakers.splits import Design
 from earwitness.speakers.studies import Experiments, Point
 
@@ -83,7 +83,8 @@ def replacing(result: Experiments) -> Iterator[str]:
     yield "3. What else could identify speakers, without Gaussian mixtures?"
     yield table("method", result.alternatives)
     yield paragraph(
-        f"One way keeps {CODEBOOK} typical frames of each speaker, and sums test frames' distances to the",
+        f"One way keeps {CODEBOOK_FRAMES} typical frames of each speaker,",
+        "and sums test frames' distances to the",
         f"nearest (vector quantisation). It gets {comparison(codebook)}.",
         "Another sums a cut up as the mean and spread of its features, and separates speakers with a linear",
         f"discriminant. It gets {comparison(discriminant)}.",

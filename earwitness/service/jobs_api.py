@@ -22,6 +22,7 @@ from earwitness.service.store import UNFINISHED, ConflictError, Job, MissingErro
 from earwitness.service.work import Listening, Service, disk_fault
 
 _LONGEST_PARAGRAPH, _LONGEST_SPEAKER, _MOST = 100_000, 100, 2**31
+_END = np.empty(0, np.float32)
 _IDLE_SECONDS = 60  # with no samples, after which a dictation ends
 
 
@@ -58,7 +59,7 @@ class ParagraphView:
 
 
 def _shown(number: int, each: Paragraph) -> ParagraphView:
-    words = [WordView(w.text, round(w.span[0], 3), round(w.span[1], 3), w.confidence) for w in each.words]
+    words = [WordView(w.text, round(w.span[0], 3), round(w.span[1], 3), w.confidence) for w in each.timed()]
     return ParagraphView(number, each.speaker, each.text, each.revision, each.heard[0].span[0], words)
 
 
@@ -182,20 +183,18 @@ def routes(service: Service) -> APIRouter:
 
 async def _converse(socket: WebSocket, listening: Listening, rate: int) -> None:
     """Samples are stored as they come, and recognition takes whatever has gathered while it worked."""
-    resampler, arrived, odd = soxr.ResampleStream(rate, RATE, 1), asyncio.Queue[np.ndarray | None](), b""
+    resampler, arrived, odd = soxr.ResampleStream(rate, RATE, 1), asyncio.Queue[np.ndarray](), b""
 
     async def recognise() -> None:
-        while (block := await arrived.get()) is not None:
-            blocks = [block]
-            while not arrived.empty() and len(blocks) < 100:
-                if (block := arrived.get_nowait()) is None:
-                    return  # what is left is transcribed from the disk
-                blocks.append(block)
-            first, changed = await run_in_threadpool(listening.hear, np.concatenate(blocks))
+        last = False
+        while not last:
+            blocks = [await arrived.get()]
+            blocks += [arrived.get_nowait() for _ in range(min(arrived.qsize(), 100))]
+            last, samples = blocks[-1] is _END, np.concatenate(blocks)
+            first, changed = await run_in_threadpool(listening.hear, samples, last)
             if changed:
-                await socket.send_json(
-                    {"paragraphs": [asdict(_shown(*each)) for each in enumerate(changed, first)]}
-                )
+                shown = [asdict(_shown(*each)) for each in enumerate(changed, first)]
+                await socket.send_json({"paragraphs": shown})
 
     recognising = asyncio.create_task(recognise())
     try:
@@ -209,5 +208,5 @@ async def _converse(socket: WebSocket, listening: Listening, rate: int) -> None:
                 arrived.put_nowait(samples)
         listening.record(resampler.resample_chunk(np.empty(0, np.float32), last=True))
     finally:
-        arrived.put_nowait(None)
+        arrived.put_nowait(_END)
         await recognising

@@ -1,10 +1,11 @@
 """A transcript as paragraphs that people correct. A new word takes the time of those it replaced."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -13,6 +14,7 @@ from earwitness.text.standard import is_unspaced
 from earwitness.transcripts.timed import STOPS, Segment, Transcript, Word, text_of
 
 _PAUSE_SECONDS = 2
+_LETTER_SECONDS = 0.08  # of ordinary speech
 _USUAL_WORDS, _MOST_WORDS = 60, 150  # after which a sentence's end, or anything, ends a paragraph
 
 
@@ -27,9 +29,8 @@ class Paragraph:
     def of(cls, words: Sequence[Word]) -> Paragraph:
         return cls(tuple(words), text_of(words), words[0].speaker)
 
-    @cached_property
-    def words(self) -> list[Word]:
-        words = self.heard if self.text == text_of(self.heard) else retimed(self.heard, self.text)
+    def timed(self, room: tuple[float, float] | None = None) -> list[Word]:
+        words = self.heard if self.text == text_of(self.heard) else retimed(self.heard, self.text, room)
         return [replace(word, speaker=self.speaker) for word in words]
 
 
@@ -50,8 +51,15 @@ def _ends(run: Sequence[Word], following: Word) -> bool:
 
 
 def transcript_from(paragraphs: Sequence[Paragraph]) -> Transcript:
-    parts = (tuple(each.words) for each in paragraphs)
-    return Transcript(tuple(Segment(words[0].start, words[-1].end, words) for words in parts if words))
+    """Words that were added at a paragraph's ends spread into the pause there, so subtitles can show them."""
+    segments, reached = [], 0.0
+    for each, following in pairwise([*paragraphs, None]):
+        assert each
+        room = reached, following.heard[0].span[0] if following else math.inf
+        if words := each.timed(room):
+            segments.append(Segment(words[0].start, words[-1].end, tuple(words)))
+            reached = words[-1].span[1]
+    return Transcript(tuple(segments))
 
 
 def plain(text: str) -> str:
@@ -72,8 +80,12 @@ def _typed(text: str) -> Iterator[Word]:
             yield Word(run[start:stop], joined=bool(start) or None)
 
 
-def retimed(heard: Sequence[Word], text: str) -> list[Word]:
-    """Unchanged words keep their times. The others share, by length, the time of those that they replace."""
+def retimed(heard: Sequence[Word], text: str, room: tuple[float, float] | None = None) -> list[Word]:
+    """Unchanged words keep their times. The others share, by length, the time of those that they replace.
+
+    Words that are added before or after all the others may take time as far as the seconds of `room`.
+    """
+    low, high = room or (heard[0].span[0], heard[-1].span[1])
     typed = list(_typed(text))
     old = [
         replace(part, start=w.start, end=w.end, confidence=w.confidence)
@@ -85,12 +97,18 @@ def retimed(heard: Sequence[Word], text: str) -> list[Word]:
     at = 0  # in `old`
     for first, place, size in Indel.opcodes(*keys).as_matching_blocks():
         if new := typed[len(done) : place]:
+            letters = sum(len(word.text) for word in new)
             if at < first:
                 start, end = old[at].span[0], old[first - 1].span[1]
+            elif at == 0:
+                end = old[0].span[0]
+                start = min(max(low, end - _LETTER_SECONDS * letters), end)
             else:  # added, so they go in the pause
-                start = old[at - 1].span[1] if at else old[0].span[0]
-                end = max(start, old[at].span[0]) if at < len(old) else start
-            letter = (end - start) / sum(len(word.text) for word in new)
+                start = old[at - 1].span[1]
+                end = max(
+                    start, old[at].span[0] if at < len(old) else min(high, start + _LETTER_SECONDS * letters)
+                )
+            letter = (end - start) / letters
             for word in new:
                 done.append(replace(word, start=start, end=(start := start + letter * len(word.text))))
         pairs = zip(old[first : first + size], typed[place : place + size], strict=True)

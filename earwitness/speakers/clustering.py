@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 LEAST_SECONDS = 1.5  # of speech; less than this is given to the nearest voice
-_DOUBT_SECONDS = 1.5  # a group with this much speech must be set apart by twice the margin
-_SEPARATION = 4  # standard deviations between two voices. Cutting one cloud in half gives 2.7.
+_SMALL_GROUP_SECONDS = 1.5  # a group with this much speech must be set apart by twice the margin
+_LEAST_DEVIATIONS_APART = 4  # standard deviations between two voices. Cutting one cloud in half gives 2.7.
 _FIRST_GROUPS, _WINDOWS_A_GROUP, _MOST_GROUPS = 40, 50, 160
 _REASSIGNED_UNDER = 14  # groups; with more, the nearest centre is mostly an accident
 _LEAST_STEPS = 30  # pairs of neighbours that show how much one voice varies
-_REPEAT = 0.2  # of the usual squared distance between neighbours
+_REPEAT_DISTANCE = 0.2  # of the usual squared distance between neighbours
 _BLOCK = 512  # windows compared with all others at a time
 _REACH = 3  # windows on each side that may share frames with one
 
@@ -102,7 +102,7 @@ class _Windows:
         within = within.clip(0.93 * self.step)  # a sentence that is played again is not another voice
         seconds = np.bincount(groups.labels, self.seconds)
         least = np.minimum.outer(seconds, seconds)
-        doubt = _DOUBT_SECONDS * max(1, np.sqrt(seconds.sum() / 30))  # a long talk has more odd moments
+        doubt = _SMALL_GROUP_SECONDS * max(1, np.sqrt(seconds.sum() / 30))  # a long talk has more odd moments
         far = across > (ratio + (ratio - 1) * doubt / least) * (within + within[:, None]) / 2
 
         distances = np.where(known, sums / (weights + 1e-12), usual)
@@ -110,7 +110,7 @@ class _Windows:
         means = members @ margins / sizes[:, None]
         scatter = members @ margins**2 - sizes[:, None] * means**2
         spread = np.sqrt((scatter + scatter.T).clip(0) / (sizes + sizes[:, None]))
-        return far & (means + means.T > _SEPARATION * spread) & (least >= LEAST_SECONDS)
+        return far & (means + means.T > _LEAST_DEVIATIONS_APART * spread) & (least >= LEAST_SECONDS)
 
 
 def _are_new(vectors: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -125,7 +125,7 @@ def _are_new(vectors: np.ndarray, spans: np.ndarray) -> np.ndarray:
         closeness = _closeness(block, vectors[: before.max() + 1])
         closeness[np.arange(closeness.shape[1]) >= before] = -np.inf
         nearest.append((block**2).sum(axis=1) - closeness.max(axis=1))
-    return np.concatenate(nearest) > _REPEAT * usual
+    return np.concatenate(nearest) > _REPEAT_DISTANCE * usual
 
 
 def cluster(

@@ -5,17 +5,17 @@ import numpy as np
 from earwitness.audio.deltas import deltas
 from earwitness.audio.features import dct_basis
 from earwitness.audio.pitch import PITCHES
-from earwitness.speakers.speech import EDGES, PITCH, SPOKEN, STEP, VOICING, ZERO, Band
+from earwitness.speakers.speech import EDGES, LEVEL_STEP, MEAN_LEVEL, PITCH, SPOKEN, VOICING, Band
 
-CEPSTRA = 0.75  # for each filter of the band: the last ones follow pitch, not the throat
-DELTAS = 16
-FLOOR = 10**-3.6  # of mean speech power. What is fainter tells of the room, not of the voice.
+CEPSTRA_A_FILTER = 0.75  # for each filter of the band: the last ones follow pitch, not the throat
+CEPSTRA_WITH_DELTAS = 16
+POWER_FLOOR = 10**-3.6  # of mean speech power. What is fainter tells of the room, not of the voice.
 
-_LOG_POWERS = np.log(np.exp((np.arange(256) - ZERO) * STEP) + FLOOR).astype(np.float32)
+_LOG_POWERS = np.log(np.exp((np.arange(256) - MEAN_LEVEL) * LEVEL_STEP) + POWER_FLOOR).astype(np.float32)
 
 
 def count_cepstra(band: Band) -> int:
-    return int(CEPSTRA * (band.high - band.low))
+    return int(CEPSTRA_A_FILTER * (band.high - band.low))
 
 
 def cepstra(rows: np.ndarray, band: Band, count: int | None = None) -> np.ndarray:
@@ -27,7 +27,7 @@ def cepstra(rows: np.ndarray, band: Band, count: int | None = None) -> np.ndarra
 def features(rows: np.ndarray, band: Band) -> np.ndarray:
     """Float32 (spoken rows, d): cepstra, deltas, pitch and voicing."""
     shapes = cepstra(rows, band, count_cepstra(band))
-    columns = [shapes, deltas(shapes[:, :DELTAS])]
+    columns = [shapes, deltas(shapes[:, :CEPSTRA_WITH_DELTAS])]
     if not band.low:  # a telephone line drops the low harmonics, which changes both measures
         columns.append(rows[:, PITCH : VOICING + 1] / np.float32(32))
     return np.hstack(columns)[rows[:, SPOKEN] > 0]

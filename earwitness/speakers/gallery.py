@@ -7,12 +7,12 @@ import numpy as np
 from earwitness.speakers.embedder import unit
 from earwitness.speakers.speech import Speech
 
-WEIGHT = 6  # of a cosine, beside the mixtures' log odds; set on splits of enrolment speech
+COSINE_WEIGHT = 6  # of a cosine, beside the mixtures' log odds; set on splits of enrolment speech
 _PRIOR_SPEAKERS = 12  # a few speakers' mean is mostly themselves, not what all voices share
 
 
 def similarities(speakers: Sequence[Sequence[Speech]], clips: Sequence[Speech]) -> np.ndarray:
-    """(clips, speakers): WEIGHT times the cosine, once what all voices share is taken away.
+    """(clips, speakers): COSINE_WEIGHT times the cosine, once what all voices share is taken away.
 
     A long clip gets the mean for its pieces, so that strangers score no higher in it than in a short one.
     """
@@ -20,4 +20,4 @@ def similarities(speakers: Sequence[Sequence[Speech]], clips: Sequence[Speech]) 
     # With nobody to go by, voices are taken to share only a constant, as after a network's last ReLU.
     shared = (voices.sum(axis=0) + _PRIOR_SPEAKERS * voices.mean()) / (len(voices) + _PRIOR_SPEAKERS)
     heard = np.array([unit(clip.vectors - shared).mean(axis=0) for clip in clips])
-    return WEIGHT * heard.reshape(len(clips), len(shared)) @ unit(voices - shared).T
+    return COSINE_WEIGHT * heard.reshape(len(clips), len(shared)) @ unit(voices - shared).T

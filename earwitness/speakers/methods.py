@@ -13,7 +13,7 @@ from earwitness.gmm import em
 from earwitness.gmm.frames import Frames
 from earwitness.speakers import handout
 
-CODEBOOK = 64  # frames kept of each speaker
+CODEBOOK_FRAMES = 64  # frames kept of each speaker
 SUMMARY_FRAMES = 50  # in each of a linear discriminant's training examples
 
 
@@ -49,7 +49,7 @@ class Method:
             frames = frames[np.random.default_rng(seed).integers(spare) :][: count_frames(self.seconds)]
         frames = self.view(frames, axes)
         if self.kind == "codebook":
-            return em.initial(Frames(frames), min(CODEBOOK, len(frames)), seed).means
+            return em.initial(Frames(frames), min(CODEBOOK_FRAMES, len(frames)), seed).means
         if self.kind == "discriminant":
             summaries = _summaries(np.array_split(frames, max(1, len(frames) // SUMMARY_FRAMES)))
             return summaries.mean(axis=0), np.cov(summaries.T, bias=True)

@@ -19,13 +19,15 @@ from earwitness.speakers.features import features, pieces
 from earwitness.speakers.speech import WIDE, Band
 from earwitness.workers import LOCAL, Workers
 
+# Chosen on splits of enrolment speech, under simulated changes of room and microphone.
 CLASS_COLUMNS = slice(1, 20)  # the cepstra that decide a frame's class
-TAILS = 15  # Student's degrees of freedom: an odd frame must not favour the broadest voice
-DOUBT = 0.3  # the least likelihood ratio that one frame can give a voice
-CHANNEL = 2  # a microphone moves cepstrum j by about CHANNEL / (j + 1)^1.5, or half that on a narrow band
-RIVALS = 4  # the voices next to the best, which a stranger fits about as well
-PIECE = 1000  # rows that are taken to share a microphone
-_BATCH = 32  # pieces scored together; memory is this many, times PIECE, times the voices
+DEGREES_OF_FREEDOM = 15  # of Student's t, as an odd frame must not favour the broadest voice
+LEAST_FRAME_RATIO = 0.3  # the least likelihood ratio that one frame can give a voice
+# A microphone moves cepstrum j by about this over (j + 1)^1.5 natural logs; half that on a narrow band.
+MICROPHONE_SPREAD = 2
+RIVAL_VOICES = 4  # the voices next to the best, which a stranger fits about as well
+PIECE_ROWS = 1000  # rows that are taken to share a microphone
+_BATCH = 32  # pieces scored together; memory grows with this, their rows, and the voices
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Models:
 
 
 def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL) -> np.ndarray:
-    """Rows of speech -> (clips, S): each voice's log odds a frame, less the mean of the RIVALS'."""
-    parts = [(clip, piece) for clip, rows in enumerate(clips) for piece in pieces(rows, PIECE)]
+    """Rows of speech -> (clips, S): each voice's log odds a frame, less the mean of the RIVAL_VOICES'."""
+    parts = [(clip, piece) for clip, rows in enumerate(clips) for piece in pieces(rows, PIECE_ROWS)]
     batches = [[piece for _, piece in parts[at : at + _BATCH]] for at in range(0, len(parts), _BATCH)]
     totals, counts = np.zeros((len(clips), len(models.forms))), np.zeros((len(clips), 1))
     results = (result for batch in workers.map(partial(_evidence, models), batches) for result in batch)
@@ -48,7 +50,7 @@ def score(models: Models, clips: Sequence[np.ndarray], workers: Workers = LOCAL)
         totals[clip] += total
         counts[clip] += count
     odds = totals / counts
-    return odds - np.sort(odds)[:, -1 - RIVALS : -1].mean(axis=1, keepdims=True)
+    return odds - np.sort(odds)[:, -1 - RIVAL_VOICES : -1].mean(axis=1, keepdims=True)
 
 
 def _evidence(models: Models, batch: Sequence[np.ndarray]) -> list[tuple[np.ndarray, int]]:
@@ -57,7 +59,9 @@ def _evidence(models: Models, batch: Sequence[np.ndarray]) -> list[tuple[np.ndar
     totals = np.zeros((len(batch), len(models.forms)))
     for owners, densities in log_densities(models, vectors):
         odds = np.exp(np.maximum(densities - densities.max(axis=1, keepdims=True), -30))
-        totals += _by_owner(owners, len(batch)) @ np.log(odds / odds.mean(axis=1, keepdims=True) + DOUBT)
+        totals += _by_owner(owners, len(batch)) @ np.log(
+            odds / odds.mean(axis=1, keepdims=True) + LEAST_FRAME_RATIO
+        )
     return list(zip(totals, map(len, vectors), strict=True))
 
 
@@ -81,7 +85,11 @@ def log_densities(models: Models, clips: Sequence[np.ndarray]) -> Iterator[tuple
         for clip in np.unique(owners):
             part = slice(bounds[clip], bounds[clip + 1])
             distances[part] -= 2 * x[part] @ pulls[:, clip].T
-        yield owners, models.peaks[:, m] - (TAILS + frames.shape[1]) / 2 * np.log(TAILS + distances)
+        yield (
+            owners,
+            models.peaks[:, m]
+            - (DEGREES_OF_FREEDOM + frames.shape[1]) / 2 * np.log(DEGREES_OF_FREEDOM + distances),
+        )
 
 
 def _by_owner(owners: np.ndarray, count: int) -> np.ndarray:
@@ -103,7 +111,10 @@ def _offsets(models: Models, members: dict[int, tuple[np.ndarray, np.ndarray]], 
 
     One Newton step, with the background's curvature, so that all voices share one inverse.
     """
-    cepstra, spread = models.channel.shape[1], CHANNEL if models.band == WIDE else CHANNEL / 2
+    cepstra, spread = (
+        models.channel.shape[1],
+        MICROPHONE_SPREAD if models.band == WIDE else MICROPHONE_SPREAD / 2,
+    )
     slopes = np.zeros((clips, len(models.forms) * cepstra), np.float32)
     curvature = np.diag(np.arange(1, cepstra + 1, dtype=np.float32) ** 3 / spread**2)
     for m, (x, owners) in members.items():

@@ -6,12 +6,15 @@ import numpy as np
 
 FALSE_ACCEPT = 0.05
 FALSE_ACCEPT_RANGE = (0.0001, 0.9999)
-TYPICAL = (0.3, 0.35)  # location and scale; set for the false accepts of development splits
+PRIOR_STRANGERS = (
+    0.3,
+    0.35,
+)  # location and scale, in log odds; set for the false accepts of development splits
 # The same with a pretrained network, to which narrowband voices all sound somewhat alike.
-TYPICAL_WITH_NETWORK, TYPICAL_WITH_NETWORK_NARROW = (1.75, 0.55), (2.7, 0.55)
-TYPICAL_SPEAKERS = 8  # what TYPICAL counts for. A few speakers say little about strangers.
+PRIOR_WITH_NETWORK, PRIOR_WITH_NETWORK_NARROW = (1.75, 0.55), (2.7, 0.55)
+TYPICAL_SPEAKERS = 8  # what the prior counts for. A few speakers say little about strangers.
 USUAL_FRAMES = 200  # of speech, in the clips that calibration tries
-LUCK = 4  # a stranger's high scores grow by this, times the growth of 1 / sqrt(frames)
+SHORT_CLIP_MARGIN = 4  # log odds by which strangers' best scores rise for each 1 / sqrt(frames)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Strangers:
 
     def threshold(self, false_accept: float, frames: int = USUAL_FRAMES) -> float:
         """The score that this share of strangers' clips exceed. A short clip must score higher."""
-        luck = LUCK * max(0, frames**-0.5 - USUAL_FRAMES**-0.5)
+        luck = SHORT_CLIP_MARGIN * max(0, frames**-0.5 - USUAL_FRAMES**-0.5)
         return self.location + self.scale * _gumbel(1 - false_accept) + luck
 
 
@@ -31,7 +34,9 @@ def _gumbel(share: float) -> float:
     return float(-np.log(-np.log(share)))
 
 
-def fit_strangers(best: np.ndarray, speakers: int, typical: tuple[float, float] = TYPICAL) -> Strangers:
+def fit_strangers(
+    best: np.ndarray, speakers: int, typical: tuple[float, float] = PRIOR_STRANGERS
+) -> Strangers:
     """Fit the median and the upper tail of strangers' `best` scores, which came from so many speakers."""
     if not len(best):
         return Strangers(*typical)

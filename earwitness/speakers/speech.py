@@ -25,11 +25,14 @@ LOWEST_RATE = 8000  # Hz
 FILTERS = 48
 EDGES = np.geomspace(700 + 40, 700 + 7800, FILTERS + 2) - 700  # Hz: 40 to 7,800, evenly spaced in mels
 PITCH, VOICING, SPOKEN = range(FILTERS, FILTERS + 3)  # SPOKEN is 0 in a row that is only beside speech
-STEP, ZERO = 0.4 * DECIBEL, 165  # a level's unit, and the level of the recording's mean speech power
+LEVEL_STEP, MEAN_LEVEL = (
+    0.4 * DECIBEL,
+    165,
+)  # a level's unit, and the level of the recording's mean speech power
 
 _STRETCH_SECONDS = 120  # analysed together; only their rows are kept
 VECTOR_FRAMES = 400  # the most that one of a network's vectors is of
-_BREATH = 15  # frames
+_BREATH_FRAMES = 15  # frames
 _USUAL_LEVEL = 0.05  # of full scale
 _NO_VECTORS = np.empty((0, 0), np.float32)
 _HOP = COURSE.frame_samples(RATE)[1]
@@ -109,7 +112,7 @@ class Stretch:
         for part, said in zip(
             *(np.array_split(a, 1 + len(a) // (8 * _BLOCK)) for a in (frames, spoken)), strict=True
         ):
-            levels = np.log(self.power[part] / unit + 1e-20) / STEP + ZERO
+            levels = np.log(self.power[part] / unit + 1e-20) / LEVEL_STEP + MEAN_LEVEL
             columns = np.column_stack(
                 [levels, self.sounds.pitches[part], 255 * self.sounds.voicing[part], said]
             )
@@ -169,7 +172,9 @@ def speech_of(stretch: Stretch, model: Embedder | None) -> Speech:
     if not model:
         return speech
     # The networks were trained on speech with its short pauses.
-    heard = np.flatnonzero(near(spoken, _BREATH) & (spoken | ~stretch.sounds.tonal & ~stretch.sounds.bang))
+    heard = np.flatnonzero(
+        near(spoken, _BREATH_FRAMES) & (spoken | ~stretch.sounds.tonal & ~stretch.sounds.bang)
+    )
     pieces = np.array_split(heard, -(-len(heard) // VECTOR_FRAMES))
     return replace(speech, vectors=model.embed([stretch.audio(piece) for piece in pieces]))
 

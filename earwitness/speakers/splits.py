@@ -1,7 +1,7 @@
 """Running methods over several splits of a corpus, each of which holds out one utterance per speaker."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from earwitness.speakers import holding
 from earwitness.speakers.methods import Method, count_frames
 from earwitness.workers import Workers
 
-CUT, TRAIN = 1.0, 120.0  # seconds of test and training speech, unless that is what varies
+CUT_SECONDS, TRAIN_SECONDS = 1.0, 120.0  # seconds of test and training speech, unless that is what varies
 MOST_CUTS = 10  # of one held-out utterance
 
 
@@ -51,6 +51,10 @@ class Rankings:
     best: np.ndarray  # (cuts, 2): the best score, and that with the true speaker unenrolled
     others: np.ndarray  # (cuts, 2): the mean of the other scores, in those two cases
 
+    @classmethod
+    def joined(cls, parts: Sequence[Rankings]) -> Rankings:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
 
 @dataclass(frozen=True)
 class Results:
@@ -71,7 +75,17 @@ class _Trained:
     silent: list[Utterance]
 
 
-def design(root: Path, splits: int, seed: int, cut: float = CUT, train: float = TRAIN) -> Design:
+class _Test(NamedTuple):
+    """One trial on one split."""
+
+    method: Method
+    models: list[Any]  # one for each speaker
+    cuts: list[tuple[int, np.ndarray]]  # a speaker's number, and frames of theirs
+
+
+def design(
+    root: Path, splits: int, seed: int, cut: float = CUT_SECONDS, train: float = TRAIN_SECONDS
+) -> Design:
     speakers, read = holding.choose_speakers(load_corpus(root))
     if len(speakers) < 2:
         raise InputError(f"{root}: has one speaker with recordings, so there is nobody to confuse; add more")
@@ -84,34 +98,45 @@ def run(plan: Design, trials: Sequence[Trial], workers: Workers) -> Results:
     The first trial is the one that others are compared with, so it must be possible.
     """
     methods = list(dict.fromkeys(trial.method for trial in trials))
-    parts: dict[Trial, list[tuple[np.ndarray, ...]]] = {trial: [] for trial in trials}
-    tested: dict[Utterance | None, int] = {}  # frames
-    training, variances = [], []
+    rankings: dict[Trial, list[Rankings]] = {trial: [] for trial in trials}  # one for each split
+    test_frames: dict[Utterance | None, int] = {}
+    training_frames, variances = [], []
     for split in range(plan.splits):
-        seed, axes, label = plan.seed * plan.splits + split, None, f"split {split + 1} of {plan.splits}"
+        seed, axes = plan.seed * plan.splits + split, None
         if any(method.dimensions for method in methods):
-            variance, axes = principal_axes(
-                sum(workers.map(partial(_moments, plan.read, seed), plan.speakers))
-            )
+            moments = sum(workers.map(partial(_moments, plan.read, seed), plan.speakers))
+            variance, axes = principal_axes(moments)
             variances.append(variance)
-        trained = list(workers.map(partial(_train, plan.read, methods, axes, seed), plan.speakers, label))
-        if not split:
+
+        train = partial(_train, plan.read, methods, axes, seed)
+        trained = list(workers.map(train, plan.speakers, f"split {split + 1} of {plan.splits}"))
+        if split == 0:
             _check(plan.speakers, trained)
-        tests = {i: own.test_frames for i, own in enumerate(trained) if own.test_frames is not None}
-        training += [own.frames for own in trained]
-        tested |= {trained[i].test: len(frames) for i, frames in tests.items()}
-        parts = {t: parts[t] for t in parts if all(own.models[t.method] is not None for own in trained)}
-        tasks = ((t.method, [own.models[t.method] for own in trained], _cuts(tests, t.cut)) for t in parts)
-        for trial, columns in zip(parts, workers.map(partial(_test, axes, split), tasks), strict=True):
-            parts[trial].append(columns)
-    outcomes = {trial: Rankings(*map(np.concatenate, zip(*parts[trial], strict=True))) for trial in parts}
-    if trials[0] not in outcomes:
-        folder = plan.speakers[np.argmin(training) % len(plan.speakers)]
-        raise InputError(f"{folder}: {min(training)} frames are too few to train on; add speech or remove it")
-    seconds = (float(np.median(frames)) * COURSE.step_seconds for frames in (training, list(tested.values())))
+        training_frames += [own.frames for own in trained]
+        test_frames |= {own.test: len(own.test_frames) for own in trained if own.test_frames is not None}
+
+        # A trial is given up if any speaker has too few frames for its model.
+        possible = [t for t in rankings if all(own.models[t.method] is not None for own in trained)]
+        results = workers.map(partial(_test, axes, split), _tests(possible, trained))
+        rankings = {trial: [*rankings[trial], new] for trial, new in zip(possible, results, strict=True)}
+
+    if trials[0] not in rankings:
+        speaker, fewest = plan.speakers[np.argmin(training_frames) % len(plan.speakers)], min(training_frames)
+        raise InputError(f"{speaker}: {fewest} frames are too few to train on; add speech or remove it")
     return Results(
-        outcomes, len(plan.speakers), len(tested), next(seconds), next(seconds), np.array(variances)
+        outcomes={trial: Rankings.joined(parts) for trial, parts in rankings.items()},
+        speakers=len(plan.speakers),
+        held_out=len(test_frames),
+        training_seconds=float(np.median(training_frames)) * COURSE.step_seconds,
+        test_seconds=float(np.median(list(test_frames.values()))) * COURSE.step_seconds,
+        variances=np.array(variances),
     )
+
+
+def _tests(trials: Sequence[Trial], trained: Sequence[_Trained]) -> Iterator[_Test]:
+    held_out = {i: own.test_frames for i, own in enumerate(trained) if own.test_frames is not None}
+    for trial in trials:
+        yield _Test(trial.method, [own.models[trial.method] for own in trained], _cuts(held_out, trial.cut))
 
 
 def _check(speakers: Sequence[Speaker], trained: Sequence[_Trained]) -> None:
@@ -155,16 +180,20 @@ def _cuts(tests: dict[int, np.ndarray], seconds: float | None) -> list[tuple[int
     return cuts
 
 
-def _test(
-    axes: np.ndarray | None, split: int, task: tuple[Method, list[Any], list[tuple[int, np.ndarray]]]
-) -> tuple[np.ndarray, ...]:
-    """The columns of its Rankings."""
-    method, models, cuts = task
-    speakers = np.array([speaker for speaker, _ in cuts])
-    scores = method.score(models, [frames for _, frames in cuts], axes)
-    own = speakers[:, None] == np.arange(len(models))
-    wrong = scores[~own].reshape(len(cuts), -1)
-    best = np.column_stack([scores.max(axis=1), wrong.max(axis=1)])
-    totals = np.column_stack([scores.sum(axis=1), wrong.sum(axis=1)])
-    others = (totals - best) / np.maximum(len(models) - np.array([1, 2]), 1)
-    return speakers, np.full(len(cuts), split), (wrong >= scores[own][:, None]).sum(axis=1), best, others
+def _test(axes: np.ndarray | None, split: int, test: _Test) -> Rankings:
+    """Score every cut against every speaker. Leaving out its own speaker shows how a stranger would fare."""
+    count, speakers = len(test.models), np.array([speaker for speaker, _ in test.cuts])
+    scores = test.method.score(test.models, [frames for _, frames in test.cuts], axes)  # (cuts, speakers)
+    is_own = speakers[:, None] == np.arange(count)
+    right, wrong = scores[is_own], scores[~is_own].reshape(len(scores), count - 1)
+
+    def mean_of_the_rest(x: np.ndarray) -> np.ndarray:
+        return (x.sum(axis=1) - x.max(axis=1)) / np.float64(max(x.shape[1] - 1, 1))
+
+    return Rankings(
+        speaker=speakers,
+        split=np.full(len(scores), split),
+        ahead=(wrong >= right[:, None]).sum(axis=1),
+        best=np.column_stack([scores.max(axis=1), wrong.max(axis=1)]),
+        others=np.column_stack([mean_of_the_rest(scores), mean_of_the_rest(wrong)]),
+    )

@@ -11,7 +11,7 @@ from earwitness.speakers.speech import SPOKEN, WIDE, Band, Stretch
 
 WINDOW_FRAMES = 150
 _DEPTH = 30 * DECIBEL  # under a phrase's loudest vowel, of the frames that show its voice
-_GRAIN = 25  # frames; windows of one length share a batch
+_GRAIN_FRAMES = 25  # frames; windows of one length share a batch
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def talk_of(stretch: Stretch, model: Embedder | None) -> Talk:
     windows = [each for span, end in zip(spans, ends, strict=True) for each in _windows(end - len(span), end)]
 
     def audio(start: int, stop: int) -> np.ndarray:
-        extra = (start - stop) % _GRAIN
+        extra = (start - stop) % _GRAIN_FRAMES
         return stretch.audio(np.arange(places[start] - extra // 2, places[stop - 1] + 1 + (extra + 1) // 2))
 
     vectors = model.embed([audio(*each) for each in windows]) if model else np.empty((len(windows), 0))

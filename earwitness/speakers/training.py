@@ -15,22 +15,23 @@ from earwitness.speakers.features import count_cepstra, features, thin, warp
 from earwitness.speakers.gallery import similarities
 from earwitness.speakers.models import CLASS_COLUMNS, Models, score
 from earwitness.speakers.rejection import (
-    TYPICAL,
-    TYPICAL_WITH_NETWORK,
-    TYPICAL_WITH_NETWORK_NARROW,
+    PRIOR_STRANGERS,
+    PRIOR_WITH_NETWORK,
+    PRIOR_WITH_NETWORK_NARROW,
     Strangers,
     fit_strangers,
 )
 from earwitness.speakers.speech import WIDE, Band, Speech
 from earwitness.workers import LOCAL, Workers, on_one_blas_thread
 
-CLASS_FRAMES, CLASS_UPDATES = 20_000, 8
-SOFTNESS = 3  # a frame also teaches the classes near its own
+# Chosen on splits of enrolment speech, under simulated changes of room and microphone.
+CLASS_FRAMES, CLASS_UPDATES = 20_000, 8  # for EM on the classes of sound
+CLASS_TEMPERATURE = 3  # divides log-likelihoods, so a frame also teaches the classes near its own
 MEAN_FRAMES, COVARIANCE_FRAMES = 720, 150  # what the background counts for: over all classes, and in each
-COHORT = 24  # voices. With fewer speakers, warped ones make up the number.
-WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)
-FOLDS = 4
-TRIALS, TRIAL_ROWS = 256, 250  # strangers' clips for calibration: how many at least, and how long
+BACKGROUND_VOICES = 24  # voices. With fewer speakers, warped ones make up the number.
+THROAT_WARPS = (1.08, 0.92, 1.16, 0.85, 1.25, 0.79, 1.35, 0.73)  # factors on formants and pitch
+CALIBRATION_FOLDS = 4  # groups of speakers that are held out in turn as strangers
+CALIBRATION_CLIPS, CALIBRATION_ROWS = 256, 250  # of strangers: how many at least, and how long
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class _Space:
 
     def moments(self, rows: np.ndarray) -> np.ndarray:
         x = features(rows, self.band) - self.centre
-        return moments(x, memberships(x[:, CLASS_COLUMNS], self.classes, SOFTNESS))
+        return moments(x, memberships(x[:, CLASS_COLUMNS], self.classes, CLASS_TEMPERATURE))
 
 
 @on_one_blas_thread
@@ -54,13 +55,13 @@ def train(
     """Models of each speaker's recordings, then of the cohort; and the scores to expect of strangers."""
     usable = [[speech for speech in own if speech.band.holds(band)] or own for own in speakers]
     voices = [np.concatenate([speech.rows for speech in own]) for own in usable]
-    for factor in WARPS[: (COHORT - 1) // len(speakers)]:
+    for factor in THROAT_WARPS[: (BACKGROUND_VOICES - 1) // len(speakers)]:
         voices += [warp(rows, band, factor) for rows in voices[: len(speakers)]]
     space = _fit_space(voices, band)
     seen = list(workers.map(space.moments, voices, "learning voices"))
     # In turn, some speakers are strangers: neither they, their copies nor their warps are in the models.
     # A recording that two speakers share would be on both sides, so it is no trial.
-    folds = np.arange(len(speakers)) % FOLDS
+    folds = np.arange(len(speakers)) % CALIBRATION_FOLDS
     uses = Counter(key for own in usable for key in {hash(speech.rows.tobytes()) for speech in own})
     unshared = [[speech for speech in own if uses[hash(speech.rows.tobytes())] == 1] for own in usable]
     best, network = [], bool(speakers[0][0].vectors.size)
@@ -68,13 +69,15 @@ def train(
         inside = np.resize(folds != fold, len(voices))
         rest = _adapt_all(space, [seen[i] for i in np.flatnonzero(inside)], workers)
         outside = [unshared[i] for i in np.flatnonzero(folds == fold)]
-        clips = [clip for own in outside if own for clip in _trials(own, -(-TRIALS // len(speakers)))]
+        clips = [
+            clip for own in outside if own for clip in _trials(own, -(-CALIBRATION_CLIPS // len(speakers)))
+        ]
         scores = score(rest, [clip.rows for clip in clips], workers)[:, : len(speakers) - len(outside)]
         if network:
             scores += similarities([speakers[i] for i in np.flatnonzero(folds != fold).tolist()], clips)
         best += list(scores.max(axis=1))
     wide = np.mean([speech.band == WIDE for own in speakers for speech in own]) > 0.5
-    typical = TYPICAL if not network else TYPICAL_WITH_NETWORK if wide else TYPICAL_WITH_NETWORK_NARROW
+    typical = PRIOR_STRANGERS if not network else PRIOR_WITH_NETWORK if wide else PRIOR_WITH_NETWORK_NARROW
     return _adapt_all(space, seen, workers), fit_strangers(np.array(best), len(speakers), typical)
 
 
@@ -109,10 +112,12 @@ def _trials(recordings: Sequence[Speech], count: int) -> list[Speech]:
     """Up to `count` clips, evenly spread over a speaker's original recordings."""
     originals = [speech for speech in recordings if not speech.copy] or recordings
     rows = np.concatenate([speech.rows for speech in originals])
-    starts = np.linspace(0, max(0, len(rows) - TRIAL_ROWS), min(count, 1 + len(rows) // TRIAL_ROWS))
+    starts = np.linspace(
+        0, max(0, len(rows) - CALIBRATION_ROWS), min(count, 1 + len(rows) // CALIBRATION_ROWS)
+    )
     vectors = np.concatenate([speech.vectors for speech in originals])
-    middles = (len(vectors) * (starts + min(TRIAL_ROWS, len(rows)) / 2) / len(rows)).astype(int)
+    middles = (len(vectors) * (starts + min(CALIBRATION_ROWS, len(rows)) / 2) / len(rows)).astype(int)
     return [
-        Speech(rows[start : start + TRIAL_ROWS], vectors=vectors[middle : middle + 1])
+        Speech(rows[start : start + CALIBRATION_ROWS], vectors=vectors[middle : middle + 1])
         for start, middle in zip(starts.astype(int), middles, strict=True)
     ]

@@ -15,7 +15,7 @@ from earwitness.errors import InputError, note
 from earwitness.files import natural_key
 from earwitness.gmm.mixture import Mixture
 from earwitness.speakers.embedder import Embedder
-from earwitness.speakers.features import CEPSTRA, DELTAS, thin
+from earwitness.speakers.features import CEPSTRA_A_FILTER, CEPSTRA_WITH_DELTAS, thin
 from earwitness.speakers.gallery import similarities
 from earwitness.speakers.models import Models, score
 from earwitness.speakers.rejection import FALSE_ACCEPT, Strangers
@@ -26,13 +26,13 @@ from earwitness.workers import LOCAL, Workers
 
 LEAST_SECONDS = 1  # of a speaker's speech
 MOST_ROWS = 24_000  # kept of a speaker: four minutes
-MOST_SPEAKERS = 0.8  # the share that must hold a band. The others must not narrow everyone's.
+BAND_HOLDERS_SHARE = 0.8  # the share that must hold a band. The others must not narrow everyone's.
 _FEATURES = {
     "rate": RATE,
     "step_seconds": COURSE.step_seconds,
     "filters": FILTERS,
-    "cepstra_a_filter": CEPSTRA,
-    "deltas": DELTAS,
+    "cepstra_a_filter": CEPSTRA_A_FILTER,
+    "deltas": CEPSTRA_WITH_DELTAS,
 }
 _ARCHIVE = Archive("voices", 2)
 _CLASSES = ("weights", "means", "variances")
@@ -194,7 +194,7 @@ def enroll(
                 f"{name}: has {seconds:.1f} s of speech; give {LEAST_SECONDS} s at least, best 15"
             )
     widest = {name: _widest_band(own) for name, own in speech.items()}
-    band = next(b for b in BANDS if np.mean([own.holds(b) for own in widest.values()]) >= MOST_SPEAKERS)
+    band = next(b for b in BANDS if np.mean([own.holds(b) for own in widest.values()]) >= BAND_HOLDERS_SHARE)
     voices = Voices(speech, band, false_accept, {}, model)
     for each in sorted({band, *(band.overlap(own) for own in widest.values())}, key=BANDS.index):
         voices.fit(each, workers)

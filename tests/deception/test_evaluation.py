@@ -124,3 +124,13 @@ def test_engineered_counts():
     assert found == {"fillers": 0.2, "first person singular": 0.4, "hedges": 0.2, "negations": 0.2}
     assert (length, repeats, distinct, letters) == (np.log(6), 0.2, 0.8, 2.4)
     assert not any(counts([]))
+
+
+def test_the_word_classifier_reads_pairs_of_words():
+    from earwitness.deception.splits import Split
+    from earwitness.deception.words import word_scores
+
+    labels = np.arange(60) % 2
+    texts = [("red boat blue door", "blue boat red door")[label] for label in labels]
+    scores = word_scores(texts, labels, Split(list(range(30)), list(range(30, 40)), list(range(40, 60))))
+    assert ((scores > 0) == labels[40:]).all()

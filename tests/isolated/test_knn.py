@@ -131,6 +131,11 @@ def test_a_take_that_is_not_there(refused, few):
     assert "no clip is of take 7" in refused("knn", few, "--takes", "a", 7)
 
 
+def test_dtw_recognises_all_ten_digits(rows, shared):
+    figures = rows(shared / "data" / "fsdd", "--features", "dtw")
+    assert figures["digit", "dtw", None, 1]["accuracy"] > 0.91  # logarithms of the bands give 0.88
+
+
 def test_dtw_recognises_real_digits_from_unseen_speakers(rows, shared):
     figures = rows(shared / "data" / "fsdd", "--digits", *"12345", "--takes", *"01234", "--features", "dtw")
     assert min(figures["digit", "dtw", None, k]["accuracy"] for k in (1, 5)) >= 0.92

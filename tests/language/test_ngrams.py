@@ -198,3 +198,34 @@ def test_of_a_repeated_end_or_unknown_word_the_last_entry_counts(tmp_path):
         f"\\data\\\nngram 1=6\nngram 2=1\n\\1-grams:\n{unigrams}\\2-grams:\n-0.125 <s> a\n\\end\\\n"
     )
     assert SentenceScorer(read_arpa(path)).log_probs([["a"], ["new"]]).tolist() == [-0.375, -2.75]
+
+
+@pytest.mark.parametrize("options", [{}, {"prune": 1}, {"in_domain": [list("abba"), list("cab")] * 9}])
+def test_the_size_of_a_block_changes_nothing(options, monkeypatch):
+    from earwitness.language import kneser_ney
+
+    rng = np.random.default_rng(0)
+    text = [list(rng.choice([*"abcdefg", "<gap>"], size)) for size in rng.integers(1, 9, 80)]
+    whole = kneser_ney.train(text, 4, **options)
+    monkeypatch.setattr(kneser_ney, "_BLOCK", 5)
+    cut = kneser_ney.train(text, 4, **options)
+    for name in ("keys", "log_probs", "backoffs"):
+        np.testing.assert_array_equal(getattr(cut, name), getattr(whole, name))
+
+
+def test_a_packed_model_scores_alike_and_damage_is_refused(root, tmp_path):
+    import earwitness
+
+    model = earwitness.train_language_model(root / "samples/text/trains.txt", 4, prune=1)
+    write_arpa(path := tmp_path / "m.npz", model)
+    a, b = (earwitness.measure_perplexity(each, root / "samples/text/held-out.txt") for each in (model, path))
+    assert b.perplexity == pytest.approx(a.perplexity, rel=1e-5) and a.oov == b.oov
+    stored = dict(np.load(path))
+    for name, array in (("shorter", stored["shorter"] + 1), ("keys", stored["keys"] * 2), ("log_probs", [0])):
+        np.savez(path, **stored | {name: array})
+        with pytest.raises(earwitness.InputError, match="damaged"):
+            read_arpa(path)
+    old = earwitness.measure_perplexity(root / "tests/language/stored/lv-1.npz", ["ir 100 km, un"])
+    assert old.perplexity == pytest.approx(
+        earwitness.measure_perplexity(root / "tests/language/stored/lv-1.arpa", ["ir 100 km, un"]).perplexity
+    )

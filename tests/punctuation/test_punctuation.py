@@ -99,6 +99,14 @@ def test_only_marks_and_case_change(marks):
     assert [marks.restore(text) for text in ("", " \n", "- *")] == ["", " \n", "- *"]
 
 
+def test_glued_marks_units_and_long_lines(marks):
+    assert "tea,maps?boats" in marks.restore("we sold tea,maps?boats in riga")
+    assert marks.restore("we sold 5 %") in ("We sold 5 %.", "We sold 5 %?") and "İzmir" in marks.restore(
+        "we sold İzmir"
+    )
+    assert len(list(tokens(["今天天气很好，我们去公园。" * 600]))) == 6600
+
+
 def test_where_a_window_falls_changes_nothing(marks, monkeypatch):
     keys = random.Random(0).choices(spoken(" ".join(sentences(30))).split(), k=1500)
     whole, reach = marks.scorer.logits(keys), marks.scorer.reach
@@ -286,6 +294,15 @@ def test_a_pretrained_encoder_is_fine_tuned_and_stored_whole(tmp_path, monkeypat
     transformers.BertTokenizer({word: i for i, word in enumerate(vocabulary)}).save_pretrained(
         base := tmp_path / "base"
     )
+    stored = json.loads((base / "tokenizer.json").read_text())  # some published ones pad every text
+    padding = {
+        "strategy": {"Fixed": 128},
+        "direction": "Right",
+        "pad_id": 0,
+        "pad_type_id": 0,
+        "pad_token": "[PAD]",
+    }
+    (base / "tokenizer.json").write_text(json.dumps(stored | {"padding": padding}))
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
     transformers.BertModel(transformers.BertConfig(vocab_size=len(vocabulary), **sizes)).save_pretrained(base)
     monkeypatch.setattr(encoder, "_BATCH", 1)  # as it starts from nothing, it needs more steps

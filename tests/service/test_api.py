@@ -4,10 +4,13 @@ import io
 import json
 import random
 import resource
+import signal
 import socket
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import docx
@@ -19,7 +22,7 @@ from websockets.sync.client import connect
 
 import earwitness
 from earwitness.service.dictation import ENGLISH, Dictation, Phrases, read_commands
-from earwitness.service.paragraphs import retimed
+from earwitness.service.paragraphs import Paragraph, retimed, transcript_from
 from earwitness.transcripts.timed import Word, text_of
 
 TOKEN = "a token for the tests"
@@ -257,7 +260,7 @@ def test_a_folder_of_version_1_still_opens(tmp_path):
         db.executescript(Path(__file__).with_name("jobs-1.sql").read_text("utf-8"))
     with closing(Store(tmp_path)) as store:
         ((paragraph,),) = (store.paragraphs(job.id) for job in store.jobs())
-    assert [(w.text, w.start, w.speaker) for w in paragraph.words] == [
+    assert [(w.text, w.start, w.speaker) for w in paragraph.timed()] == [
         ("Hello,", 0.1, "Ada"),
         ("Zoë", 0.5, "Ada"),
     ]
@@ -281,6 +284,33 @@ def test_edited_words_keep_times_in_order():
         assert text_of(words) == text and times == sorted(times) and all(0 <= time <= 11.8 for time in times)
     split = retimed([Word("a", 0, 1), Word("icecream", 2, 4), Word("b", 5, 6)], "A ice screams b.")
     assert [word.span for word in split] == [(0, 1), (2, pytest.approx(2.6)), (pytest.approx(2.6), 4), (5, 6)]
+
+
+def test_added_sentences_get_time_for_their_subtitles():
+    first, second = (Paragraph.of([Word("one", at, at + 1)]) for at in (1, 9))
+    words = transcript_from([replace(first, text="So. one. Then more words."), second]).words
+    assert [word.text for word in words if word.end - word.start < 0.2] == [] and words[1].span == (1, 2)
+
+
+def test_the_socket_sends_the_last_phrase(server, clips):
+    with dictation(server) as speaking:
+        job = f"v1/jobs/{json.loads(speaking.recv())['job']['id']}"
+        speaking.send(pcm(clips[0].audio))
+        speaking.send("end")
+        text = json.loads(list(speaking)[-1])["paragraphs"][0]["text"]
+    assert server.until(job)["state"] == "done" and server.get(f"{job}/result?format=txt").text == f"{text}\n"
+    assert earwitness.score(clips[0].text, text).wer == 0
+
+
+def test_an_interrupt_answers_those_who_wait(start, clips, joined):
+    server, long = start("--jobs", 1), joined(clips, times=12)
+    with ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(server.post, "v1/audio/transcriptions", files={"file": long.read_bytes()})
+        while not (asked.done() or list((server.data / "incoming").iterdir())):
+            time.sleep(0.02)
+        server.process.send_signal(signal.SIGINT)
+        assert asked.result().status_code == 503 and "stopping" in asked.result().json()["error"]["message"]
+    assert "Traceback" not in server.process.communicate(timeout=30)[1]
 
 
 def test_spoken_commands_come_from_a_table(tmp_path):

@@ -98,7 +98,6 @@ def test_a_dropped_file_is_heard_corrected_and_downloaded(server, visit, clips, 
     page.keyboard.press("Tab")
     page.keyboard.press("Tab")
     page.keyboard.type("Well, <script> ")
-    expect(page.locator("#saved")).to_have_text("Saved")
     with page.expect_download() as download:
         page.get_by_role("link", name="Text").press("Enter")
     assert (

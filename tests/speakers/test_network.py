@@ -14,7 +14,7 @@ import earwitness
 from earwitness.audio.features import filter_banks
 from earwitness.audio.reading import read_audio
 from earwitness.speakers.embedder import Embedder
-from earwitness.speakers.gallery import WEIGHT
+from earwitness.speakers.gallery import COSINE_WEIGHT
 from earwitness.speakers.speech import EIGHT_KHZ, read_speech
 from earwitness.speakers.voices import Voices
 
@@ -47,7 +47,7 @@ def test_the_networks_score_joins_the_mixtures_and_adding_equals_enrolling(run, 
     voices = np.array([np.vstack([s.vectors for s in own]).mean(axis=0) for own in whole.speech.values()])
     shared = (voices.sum(axis=0) + 12 * voices.mean()) / (len(voices) + 12)
     distances = cdist(read_speech(clip, model=whole.model).vectors - shared, voices - shared, "cosine")
-    assert gains == pytest.approx(WEIGHT * (1 - distances.mean(axis=0)), abs=1e-3)
+    assert gains == pytest.approx(COSINE_WEIGHT * (1 - distances.mean(axis=0)), abs=1e-3)
     with pytest.raises(earwitness.InputError, match=r"model=voices\.model"):
         whole.identify([read_speech(clip)])
 

@@ -46,13 +46,13 @@ def test_densities_are_students_once_the_likeliest_microphone_is_removed():
     for clip, x in enumerate(clips):
         sounds = memberships(x[:, models.CLASS_COLUMNS], classes).argmax(axis=0)
         curvature = precisions[sounds, :c, :c].sum(axis=0) + np.diag(
-            np.arange(1, c + 1) ** 3 / models.CHANNEL**2
+            np.arange(1, c + 1) ** 3 / models.MICROPHONE_SPREAD**2
         )
         for voice, mixture in enumerate(mixtures):
             slope = np.einsum("tij,tj->i", precisions[sounds, :c], x - mixture.means[sounds])
             moved = x - np.pad(np.linalg.solve(curvature, slope), (0, d - c))
             for m, (owners, densities) in enumerate(found):
-                oracle = multivariate_t(mixture.means[m], covariances[m], models.TAILS).logpdf(
+                oracle = multivariate_t(mixture.means[m], covariances[m], models.DEGREES_OF_FREEDOM).logpdf(
                     moved[sounds == m]
                 )
                 gaps += list(densities[owners == clip, voice] - oracle)
@@ -90,7 +90,7 @@ def test_calibration_hides_a_stranger_and_their_copies_from_the_models(voices, m
     speakers = [own[:2] for own in list(voices.speech.values())[:4]]
     space = training._fit_space([own[0].rows for own in speakers], WIDE)
     monkeypatch.setattr(training, "_fit_space", lambda *_: space)
-    monkeypatch.setattr(training, "COHORT", 8)
+    monkeypatch.setattr(training, "BACKGROUND_VOICES", 8)
     monkeypatch.setattr(training, "fit_strangers", lambda best, *_: best)
     first, second = (
         training.train([[*speakers[0], replace(copy, copy=True)], *speakers[1:]], WIDE)[1]

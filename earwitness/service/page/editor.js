@@ -62,7 +62,7 @@ class Paragraph {
     this.box.ariaLabel = `Paragraph at ${time.textContent}`;
     this.box.contentEditable = editable ? "plaintext-only" : "false";
     if (unsaved.has(this) || stored.revision < this.stored?.revision) return;
-    if (this.text !== stored.text) this.box.textContent = stored.text;
+    if (stored.text !== this.stored?.text) this.box.textContent = stored.text;
     this.stored = stored;
     this.markDoubts();
   }
@@ -124,6 +124,7 @@ class Paragraph {
       this.markDoubts();
     } catch (error) {
       this.trouble = error.message;
+      if (error.status === 404) complain(error), forget(this.job);
       if (error.status === 409) await this.offerChoice().catch(() => {});
     }
     this.saving = false;
@@ -158,6 +159,15 @@ class Paragraph {
     dialog.showModal();
     speaker.select();
   }
+}
+
+/** Whether every edit could be saved. */
+export async function flush() {
+  while ([...unsaved].some((each) => !each.trouble)) {
+    unsaved.forEach((each) => each.save());
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  return !unsaved.size;
 }
 
 export function clear() {

@@ -151,6 +151,15 @@ toggle($("#dictate"), $("#record"), async (ended) => {
   }, ended);
 });
 
+for (const link of document.querySelectorAll("#downloads a")) {
+  link.download = "";
+  link.onclick = async (event) => {
+    if (!editor.hasUnsaved()) return;
+    event.preventDefault();
+    if (await editor.flush()) link.click();
+    else complain({ message: "Some corrections are not saved yet, so the file would lack them." });
+  };
+}
 $("#stop").onclick = () => stopMicrophone();
 $("#add").onclick = $("#welcome").onclick = () => $("#files").click();
 $("#files").onchange = ({ target }) => {

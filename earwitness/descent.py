@@ -14,7 +14,7 @@ def has_bfloat16() -> bool:
     """Whether it is native on the GPU if there is one, and else on the processor."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def hardware() -> tuple[str, torch.dtype]:

@@ -90,7 +90,11 @@ class Parser(argparse.ArgumentParser):
         self.add_output("--plot", endings=PICTURE, help=f"draw {what} (.png, .svg or .pdf)")
 
     def add_voice_model(self, purpose: str, flag: str = "--model") -> None:
-        self.add_argument(flag, metavar="NAME", help=f"{purpose}: an .onnx file, its folder, or a hub name")
+        flags = dict.fromkeys(["--voice-model", flag])  # the first is its name in every command
+        dest = flag[2:].replace("-", "_")
+        self.add_argument(
+            *flags, dest=dest, metavar="NAME", help=f"{purpose}: an .onnx file, its folder, or a hub name"
+        )
 
     def add_speakers(self, model_flag: str) -> None:
         add = self.add_argument

@@ -43,7 +43,8 @@ def _parts(model: NgramModel) -> Iterator[Any]:
     from earwitness.language.printing import lines  # loads numba
 
     counts = "".join(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, 1))
-    yield f"{_COMMENT}{json.dumps({'format_version': FORMAT_VERSION, **model.settings})}\n\\data\\\n{counts}".encode()
+    settings = json.dumps({"format_version": FORMAT_VERSION, **model.settings})
+    yield f"{_COMMENT}{settings}\n\\data\\\n{counts}".encode()
     for order in range(1, model.order + 1):
         yield f"\n\\{order}-grams:\n".encode()
         yield from lines(model, order)

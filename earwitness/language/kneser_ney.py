@@ -95,7 +95,7 @@ def _spans(count: int) -> list[slice]:
 
 
 def _find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Where each of `keys` is in `known`, or -1 for a negative one. In order, the search stays in the cache."""
+    """Where each of `keys` is in `known`, or -1 for a negative one. Sorted, they are found faster."""
     places, ranking = np.empty(len(keys), np.int32), keys.argsort()
     places[ranking] = known.searchsorted(keys[ranking])
     return np.where(keys < 0, -1, places)

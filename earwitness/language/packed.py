@@ -1,5 +1,6 @@
 """A language model as the arrays that decoding uses, so that nothing has to be parsed or linked."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def load_packed(path: str | Path) -> NgramModel:
             and (keys[1:] > keys[:-1]).all()
             and shorter.min() == 0
         )
-        for start, stop in zip(starts, starts[1:], strict=False):
+        for start, stop in pairwise(starts):
             sound = sound and shorter[start:stop].max(initial=0) < start and keys[stop - 1] < start * size
         if not (sound and tuple(words[: len(SPECIAL)]) == SPECIAL):
             raise ValueError("its parts do not fit together")

@@ -113,10 +113,11 @@ def fine_tune(base: str, examples: Examples, seed: int, workers: Workers) -> Enc
             use_safetensors=True,
             trust_remote_code=False,
         )
-    for module in network.modules():  # with so few epochs, dropout only costs time
-        if isinstance(module, torch.nn.Dropout):
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):  # with so few epochs, it only costs time
             module.p = 0
-    network.get_input_embeddings().requires_grad_(False)  # so words that the text lacks stay comparable
+        elif isinstance(module, torch.nn.Embedding):  # so words that the text lacks stay comparable
+            module.requires_grad_(False)
     encoder, words = Encoder(network.to(device).train(), tokenizer), len(examples.keys)
     starts = [
         start

@@ -1,5 +1,6 @@
 """What every request passes first: who may ask, from where, and how much."""
 
+import asyncio
 import ipaddress
 import secrets
 from collections.abc import Callable
@@ -58,7 +59,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        request, received = HTTPConnection(scope), 0
+        request, received, started = HTTPConnection(scope), 0, False
         upload = scope.get("method") == "POST" and scope["path"] in _UPLOADS
         most = self._limits.megabytes * 10**6 if upload else _OTHER_BYTES
         too_large = f"the request is over {most // 10**6:,} MB; send the sound alone, or in parts"
@@ -71,7 +72,9 @@ class Guard:
             return message
 
         async def with_headers(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
+                started = True
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
@@ -86,6 +89,9 @@ class Guard:
         self._uploads += upload
         try:
             await (answer or self._app)(scope, counted, with_headers)
+        except asyncio.CancelledError:  # by the server as it stops, which would log that as a failure
+            if scope["type"] == "http" and not started:
+                await refusal(503, "the server is stopping; send this again later")(scope, receive, send)
         finally:
             self._uploads -= upload
 

@@ -120,11 +120,9 @@ def routes(service: Service) -> APIRouter:
         try:
             while not (await asyncio.wait([work], timeout=0.5))[0]:
                 ticket.stopped = await request.is_disconnected()
-        except asyncio.CancelledError:
-            work.cancel()
-            return refusal(503, "the server is stopping; send this again when it is back")
         finally:
             ticket.stopped = True
+            work.cancel()
         return work.result()
 
     return router

@@ -111,3 +111,13 @@ def test_the_state_dict_is_torchs():
 def test_impossible_batches_never_reach_the_kernel(width, lengths):
     with pytest.raises(InputError):
         LieDetector(13, 5)(torch.zeros(8, 2, width), torch.tensor(lengths))
+
+
+def test_a_gru_with_a_hook_is_run_by_torch():
+    from earwitness.deception.recurrence import has_kernel
+
+    for register in (torch.nn.GRU.register_forward_hook, torch.nn.GRU.register_forward_pre_hook):
+        gru = torch.nn.GRU(3, 2)
+        assert has_kernel(gru, torch.zeros(4, 1, 3))
+        register(gru, lambda *_: None)
+        assert not has_kernel(gru, torch.zeros(4, 1, 3))

@@ -310,7 +310,10 @@ def test_a_pretrained_encoder_is_fine_tuned_and_stored_whole(tmp_path, monkeypat
     done.punctuator.save(tmp_path / "m.npz")
     shutil.rmtree(base)
     loaded, keys = earwitness.Punctuator.load(tmp_path / "m.npz"), spoken(" ".join(sentences(300, 1))).split()
-    assert done.held_out_f1 > 0.6 and str(tmp_path) not in str(np.load(tmp_path / "m.npz")["header"])
+    # One untrained layer learns what a word itself shows; where a sentence ends needs a real encoder.
+    restored = loaded.restore("however nato sold the iphone in riga")
+    assert restored.startswith("However, NATO sold the iPhone") and restored.endswith(" Riga.")
+    assert str(tmp_path) not in str(np.load(tmp_path / "m.npz")["header"])
     whole, reach = loaded.scorer.logits(keys), loaded.scorer.reach
     np.testing.assert_allclose(done.punctuator.scorer.logits(keys), whole, atol=1e-4)
     np.testing.assert_allclose(loaded.scorer.logits(keys[37:])[reach:], whole[37 + reach :], atol=1e-4)

@@ -70,7 +70,7 @@ def test_openais_client_gets_what_the_command_gives(server, clips, joined, run, 
         with pytest.raises(error, match=said) as raised:
             ask(**options)
         assert "/" not in raised.value.body["message"]
-    with pytest.raises(openai.BadRequestError, match=r"'notes\.txt: unreadable"):
+    with pytest.raises(openai.BadRequestError, match=r"- notes\.txt: unreadable"):
         api.audio.transcriptions.create(file=("notes.txt", b"not sound" * 99), model="whisper-1")
     assert not list((server.data / "incoming").iterdir())
 

@@ -46,7 +46,7 @@ def rows(size: str) -> Iterator[Row]:
         clean.write_text("\n".join(clean_text(source)) + "\n", "utf-8")
         peer = None
         if lmplz := os.environ.get("LMPLZ"):  # it is slower with more memory than it needs
-            flags = ["-o", 3, "-T", folder, "--text", clean, "--arpa", model, "-S"]
+            flags = ["-o", 3, "--discount_fallback", "-T", folder, "--text", clean, "--arpa", model, "-S"]
             tries = (time_command([*flags, memory], python=lmplz) for memory in ("100M", "500M"))
             peer = min(tries, key=lambda timing: timing.seconds)
         train = ["-m", "earwitness", "lm", "train", "--force", "-o", model]

@@ -121,7 +121,7 @@ def fine_tune(base: str, examples: Examples, seed: int, workers: Workers) -> Enc
     encoder, words = Encoder(network.to(device).train(), tokenizer), len(examples.keys)
     starts = [
         start
-        for _ in range(int(np.clip(round((_SEEN_WORDS / words) ** 0.5), 1, _MOST_EPOCHS)))
+        for _ in range(int(np.clip((_SEEN_WORDS / words) ** 0.5, 1, _MOST_EPOCHS)))
         for start in rng.permutation(
             np.arange(rng.integers(_TRAINING_WORDS), words, _TRAINING_WORDS)
         ).tolist()

@@ -19,11 +19,8 @@ ENGLISH = Path(__file__).with_name("commands.txt")
 NEW_LINE = "\\n"
 type Commands = Mapping[tuple[str, ...], str]
 
-_PAUSE, _MARGIN = 0.5, 0.25  # seconds: that ends a phrase; kept beside speech
-_LONG, _LONGEST = (
-    4,
-    8,
-)  # seconds of a phrase, after which a breath, or any moment, ends it. It keeps text prompt.
+_PAUSE, _MARGIN = 0.4, 0.25  # seconds: that ends a phrase; kept beside speech
+_LONG, _LONGEST = 3, 6  # seconds after which a breath, or any moment, ends a phrase, so text comes soon
 _SILENCE = 2  # seconds that are kept while nobody speaks, to tell speech from
 _MARKS = ",.;:!?…，。！？"
 _words = headwords(None)

@@ -248,9 +248,8 @@ class Listening:
         """The paragraphs that these samples changed, and the number of the first."""
         if self._ticket.stopped:
             raise StoppedError
-        firsts = [
-            self._text.add(self._words(phrase), start) for start, phrase in self._phrases.add(samples, last)
-        ]
+        heard = ((self._words(phrase), start) for start, phrase in self._phrases.add(samples, last))
+        firsts = [self._text.add(words, start) for words, start in heard if words]
         if changed := self._text.paragraphs(firsts[0]) if firsts else []:
             self._service.store.update(self.job.id, changed, firsts[0], seconds=self._phrases.seconds)
         return min(firsts, default=0), changed

@@ -6,9 +6,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from earwitness.errors import InputError, import_extra, note
+from earwitness.inference import runtime, session
 from earwitness.outputs import updating, write_text
 
+FULL_LEVELS, SAFE_LEVELS = 127, 64  # the largest int8 weight; with the second, no pair of products overflows
 FORMAT_VERSION = 1  # part of the folder's name, so that another release converts the model for itself
 
 
@@ -46,6 +50,17 @@ def converted(name: str, exact: bool) -> Path:
     return folder
 
 
+def overflows(folder: Path) -> bool:
+    """Whether products with weights of FULL_LEVELS overflow here, as on x86 processors without VNNI."""
+    (mean,) = session(runtime("asr"), folder / "probe.onnx").run(None, {"ones": np.ones((1, 64), np.float32)})
+    return bool(mean.min() < 0.99)
+
+
+def _write(path: Path, graph: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(graph)
+
+
 def _convert(name: str, exact: bool, folder: Path) -> None:
     import_extra("onnx", "asr")
     from earwitness.asr.network import load_weights
@@ -63,18 +78,18 @@ def _convert(name: str, exact: bool, folder: Path) -> None:
         )
     weights = {key: value.numpy() for key, value in network.state_dict().items()}
     with (folder / "weights.bin").open("xb") as store:
-        parts = {
-            "encoder": graphs.encoder(weights, config, exact, store),
-            "probe": graphs.probe(store),
-            "decoder": graphs.decoder(weights, config, exact, store, _aligning(config, generation)),
-        }
-    for part, graph in parts.items():
-        with (folder / f"{part}.onnx").open("xb") as file:
-            file.write(graph)
+        _write(folder / "probe.onnx", graphs.probe(store))
+        levels = 0 if exact else SAFE_LEVELS if overflows(folder) else FULL_LEVELS
+        _write(folder / "encoder.onnx", graphs.encoder(weights, config, levels, store))
+        _write(
+            folder / "decoder.onnx",
+            graphs.decoder(weights, config, levels, store, _aligning(config, generation)),
+        )
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     multilingual = config.vocab_size > 51_864
     languages = {code: vocabulary[f"<|{code}|>"] for code in codes.values() if f"<|{code}|>" in vocabulary}
     settings = {
+        "levels": levels,
         "bands": config.num_mel_bins,
         "heads": (config.decoder_attention_heads, config.d_model // config.decoder_attention_heads),
         "positions": config.max_target_positions,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from earwitness.asr.pieces import LONGEST, RATE
-from earwitness.asr.whisper.conversion import converted
+from earwitness.asr.whisper.conversion import SAFE_LEVELS, converted, overflows
 from earwitness.audio.features import split_frames, triangles
 from earwitness.errors import InputError, import_extra
 from earwitness.inference import CPU, CUDA, runtime, session
@@ -48,10 +48,9 @@ class Engine:
         folder = converted(name, exact or self._gpu)
         try:
             self.settings = json.loads((folder / "settings.json").read_bytes())
-            (mean,) = self._session(folder / "probe.onnx").run(None, {"ones": np.ones((1, 64), np.float32)})
-            overflows = bool(mean.min() < 0.99)  # on x86 processors without VNNI
-            self._encoder = self._session(folder / "encoder.onnx", threads, overflows)
-            self._decoder = self._session(folder / "decoder.onnx", 1, overflows)  # too short steps to share
+            wide = self.settings.get("levels") != SAFE_LEVELS and overflows(folder)  # converted elsewhere
+            self._encoder = self._session(folder / "encoder.onnx", threads, wide)
+            self._decoder = self._session(folder / "decoder.onnx", 1, wide)  # too short steps to share
             self.tokenizer = import_extra("tokenizers", "asr").Tokenizer.from_file(
                 str(folder / "tokenizer.json")
             )

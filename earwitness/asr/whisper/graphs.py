@@ -21,8 +21,8 @@ Weights = Mapping[str, np.ndarray]  # by their names in transformers
 class _Builder:
     """Every value is a name. An array given as an input becomes a constant."""
 
-    def __init__(self, weights: Weights, heads: int, exact: bool, store: BinaryIO) -> None:
-        self.weights, self.heads, self.exact, self.store = weights, heads, exact, store
+    def __init__(self, weights: Weights, heads: int, levels: int, store: BinaryIO) -> None:
+        self.weights, self.heads, self.levels, self.store = weights, heads, levels, store
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.inputs: list[Any] = []
@@ -62,18 +62,18 @@ class _Builder:
         return name
 
     def linears(self, x: str, *layers: str) -> list[str]:
-        """Linear layers on the same (rows, inputs). Unless `exact`, they multiply in eight bits."""
-        if not self.exact:  # a few rows are a hundred times the others, so each is rounded on its own scale
+        """Linear layers on the same (rows, inputs). With `levels`, weights are integers up to that."""
+        if self.levels:  # a few rows are a hundred times the others, so each is rounded on its own scale
             low, high = self("ReduceMin", x, [-1]), self("ReduceMax", x, [-1])
             size = self("Max", high, self("Neg", low), np.float32(1e-12))
             x = self("Div", x, size)
         results = []
         for layer in layers:
             matrix, bias = self.weights[f"{layer}.weight"], self.weights.get(f"{layer}.bias")
-            if self.exact:
+            if not self.levels:
                 y = self("MatMul", x, matrix.T)
             else:
-                steps = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
+                steps = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / self.levels
                 y = self(
                     "Mul",
                     self("DynamicQuantizeMatMul", x, np.rint(matrix.T / steps).astype(np.int8), steps),
@@ -111,9 +111,9 @@ class _Builder:
         return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
 
 
-def encoder(weights: Weights, config: Any, exact: bool, store: BinaryIO) -> bytes:
+def encoder(weights: Weights, config: Any, levels: int, store: BinaryIO) -> bytes:
     """`mels` (1, bands, 2 F) -> each decoder layer's `heard_keys` (H, D, F) and `heard_values` (H, F, D)."""
-    g = _Builder(weights, config.decoder_attention_heads, exact, store)
+    g = _Builder(weights, config.decoder_attention_heads, levels, store)
     x = g.input("mels", 3)
     for stride in (1, 2):
         kernel, bias = (weights[f"model.encoder.conv{stride}.{part}"] for part in ("weight", "bias"))
@@ -141,7 +141,7 @@ def encoder(weights: Weights, config: Any, exact: bool, store: BinaryIO) -> byte
 
 
 def decoder(
-    weights: Weights, config: Any, exact: bool, store: BinaryIO, aligning: Sequence[Sequence[int]]
+    weights: Weights, config: Any, levels: int, store: BinaryIO, aligning: Sequence[Sequence[int]]
 ) -> bytes:
     """`tokens` and `positions` (N,) -> `logits` after the `wanted` ones, and where heads `listened`.
 
@@ -150,7 +150,7 @@ def decoder(
     """
     scale = (config.d_model // config.decoder_attention_heads) ** -0.5  # as an operator, it is slow
     scaled = {name: weights[name] * scale for name in weights if "decoder" in name and ".q_proj." in name}
-    g = _Builder({**weights, **scaled}, config.decoder_attention_heads, exact, store)
+    g = _Builder({**weights, **scaled}, config.decoder_attention_heads, levels, store)
     tokens, positions, wanted = (g.input(n, 1, TensorProto.INT64) for n in ("tokens", "positions", "wanted"))
     mask, deaf, listened = g.input("mask", 2), g.input("deaf", 2), []
     embedded = g("Gather", weights["model.decoder.embed_tokens.weight"], tokens)
@@ -178,6 +178,6 @@ def decoder(
 
 def probe(store: BinaryIO) -> bytes:
     """`ones` (1, 64) -> their `mean`, by int8 products. It is about a half where those overflow."""
-    g = _Builder({"mean.weight": np.full((16, 64), 1 / 64, np.float32)}, 1, False, store)
+    g = _Builder({"mean.weight": np.full((16, 64), 1 / 64, np.float32)}, 1, 127, store)
     g("Identity", *g.linears(g.input("ones", 2), "mean"), name="mean")
     return g.model()

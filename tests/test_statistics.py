@@ -62,3 +62,13 @@ def test_comparing_error_rates_loads_no_scipy(python):
     code = "from earwitness.scoring.significance import *; import sys; rate_margin(np.eye(4), 0, 9)"
     loaded = python("-c", f"{code}; print(*sys.modules)").stdout.split()
     assert "numpy" in loaded and "scipy" not in loaded
+
+
+def test_a_difference_of_a_few_speakers_has_students_interval():
+    from scipy import stats
+
+    from earwitness.statistics import estimates
+
+    a, b = np.array([0.5, 0.7, 0.6, 0.8]), np.array([0.5, 0.6, 0.65, 0.6])
+    first, second = estimates(lambda drawn: drawn @ np.column_stack([a, b]) / 4, 4, 1e9, 1e9)
+    assert first.minus(second) == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()), abs=0.01)

@@ -18,6 +18,7 @@ from earwitness.pipelines.harvest_files import read_tokens
 from earwitness.reports import alignment as report
 from earwitness.workers import Workers
 
+_NAMED_DOUBTS = 10  # on stderr; TextGrid and JSON have them all
 EXAMPLE = "earwitness align talk.mp3 talk.txt -o talk.srt\nearwitness align corpus --model model.npz -o grids"
 
 
@@ -87,8 +88,12 @@ def main(argv: Sequence[str]) -> int:
             failures += 1
             continue
         if result.doubts:
-            times = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in result.doubts)
-            note(f"{name}: text and audio disagree at {times} s")
+            longest = sorted(result.doubts, key=lambda span: span[0] - span[1])[:_NAMED_DOUBTS]
+            times = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in sorted(longest))
+            more = (
+                f", and in {count} shorter stretches" if (count := len(result.doubts) - len(longest)) else ""
+            )
+            note(f"{name}: text and audio disagree at {times} s{more}")
         if folder:
             output.mkdir(exist_ok=True)
             target = output / f"{name.replace('/', '_')}.{'TextGrid' if format == 'textgrid' else format}"

@@ -19,7 +19,7 @@ from earwitness.workers import LOCAL, Workers
 
 WINDOW = 4096  # words
 _ARCHIVE = Archive("punctuator", 1)
-_OWN = re.compile(r"\S*(?:[^\S\n]+[%‰°$€£¥₹»”)]\S*)*")  # what follows a word before its mark, as in 5 %
+_OWN = re.compile(r"\S*(?:[^\S\n]+[%‰°℃℉$€£¥₹»”)]\S*)*")  # what follows a word before its mark, as in 5 %
 _SCRIPT_WORDS = 500  # that show a text's script
 _LONGEST_QUESTION = 200  # words that wait to know whether they start with ¿
 # With no pause, a stop is a quarter as likely as the words say; after a second, thirty times as likely.

@@ -131,3 +131,34 @@ def test_subtitles_give_the_text_and_json_the_times(run, tmp_path):
         path.write_text("".join(render({"a": Transcript((Segment(0, 60, tuple(heard)),))}, path.suffix[1:])))
     found = json.loads(run("harvest", audio, text, "--ctm", timed, "-o", tmp_path / "out", "--json").stdout)
     assert (found["words_written"], found["words_kept"]) == (120, 120)
+
+
+def test_the_choice_of_cuts_is_the_best_of_all():
+    from earwitness.pipelines.harvest import _choose
+
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        edges, costs = np.cumsum(rng.uniform(0.2, 6, 12)), rng.uniform(0, 4, 12)
+
+        def worth(first, stop, edges=edges, costs=costs):
+            seconds = edges[stop] - edges[first]
+            return (
+                seconds - costs[first] - costs[stop] if stop - first >= 3 and 2 <= seconds <= 20 else -np.inf
+            )
+
+        def best(first):
+            ways = (worth(first, stop) + best(stop) for stop in range(first + 1, 12))
+            return max([best(first + 1), *ways]) if first < 11 else 0
+
+        assert sum(worth(r.start, r.stop) for r in _choose(edges[:-1], edges[1:], costs)) == pytest.approx(
+            best(0)
+        )
+
+
+def test_no_cut_spans_a_long_pause():
+    heard = [
+        Word(text, 0.4 * i + 3 * (i > 14), 0.4 * i + 3 * (i > 14) + 0.38)
+        for i, text in enumerate(VOCABULARY[:30])
+    ]
+    cuts = cut([word.text for word in heard], heard).cuts
+    assert cuts and not any(each.start < 7 < each.end for each in cuts)

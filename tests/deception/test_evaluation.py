@@ -134,3 +134,12 @@ def test_the_word_classifier_reads_pairs_of_words():
     texts = [("red boat blue door", "blue boat red door")[label] for label in labels]
     scores = word_scores(texts, labels, Split(list(range(30)), list(range(30, 40)), list(range(40, 60))))
     assert ((scores > 0) == labels[40:]).all()
+
+
+def test_each_part_gets_its_share_of_each_kind_of_speaker():
+    from earwitness.deception.splits import _stratified
+
+    classes = [{0}] * 30 + [{0, 1}] * 10 + [{1}] * 10
+    for seed in range(20):
+        parts = _stratified(classes, [30, 10, 10], np.random.default_rng(seed))
+        assert np.bincount(parts[40:]).tolist() == [6, 2, 2] and np.bincount(parts).tolist() == [30, 10, 10]

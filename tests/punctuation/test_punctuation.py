@@ -317,3 +317,9 @@ def test_a_pretrained_encoder_is_fine_tuned_and_stored_whole(tmp_path, monkeypat
     whole, reach = loaded.scorer.logits(keys), loaded.scorer.reach
     np.testing.assert_allclose(done.punctuator.scorer.logits(keys), whole, atol=1e-4)
     np.testing.assert_allclose(loaded.scorer.logits(keys[37:])[reach:], whole[37 + reach :], atol=1e-4)
+
+
+def test_a_small_real_text_beats_a_bilstm(shared):
+    train, test = (shared / f"data/text/latvian-{part}.txt" for part in ("train", "test"))
+    found = earwitness.score_punctuator(earwitness.train_punctuator(train).punctuator, test)
+    assert found["all marks"].f1.value > 0.384  # benchmarks/peers/punctuation_bilstm.py

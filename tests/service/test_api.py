@@ -339,3 +339,17 @@ def test_phrases_come_soon_after_pauses_and_hold_all_the_speech(pause, clips, jo
             assert len(phrase) < 9 * 16000 and (pause < 1 or at - sum(covered[-1]) < 8000)
     heard = sum(np.square(samples[first : first + size]).sum() for first, size in covered)
     assert heard == pytest.approx(np.square(samples).sum(), rel=1e-3)
+
+
+def test_whoever_has_had_least_goes_next():
+    from threading import Event
+
+    from earwitness.service.sharing import Turnstile
+    from earwitness.workers import Workers
+
+    with Workers(1).pool() as pool:
+        turnstile, opened, order = Turnstile(pool, False), Event(), []
+        turnstile.submit(0, opened.wait, 9)
+        futures = [turnstile.submit(rank, order.append, rank) for rank in (40, 41, 0, 1)]
+        opened.set()
+        assert [future.result() for future in futures] and order == [0, 1, 40, 41]

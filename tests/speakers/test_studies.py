@@ -133,3 +133,14 @@ def test_an_edited_report_is_kept(run, corpus, tmp_path):
     for _ in range(2):
         run("pca", "--source", corpus, "--splits", 1, "--dimensions", 2, "-o", report)
     assert [kept.read_text() for kept in tmp_path.glob("*~")] == ["My own answers"]
+
+
+def test_a_tie_with_a_wrong_speaker_is_an_error():
+    from types import SimpleNamespace
+
+    from earwitness.speakers.splits import _Test, _test
+
+    method = SimpleNamespace(score=lambda *_: np.array([[2.0, 2, -1], [0, 5, 1]]))
+    found = _test(None, 0, _Test(method, [None] * 3, [(0, None), (1, None)]))
+    assert found.ahead.tolist() == [1, 0] and found.best.tolist() == [[2, 2], [5, 1]]
+    assert found.others.tolist() == [[0.5, -1], [0.5, 0]]

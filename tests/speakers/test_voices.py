@@ -187,3 +187,12 @@ def test_librispeech_strangers_are_rejected(shared):
     voices = enroll(read_speakers([folder / "enrol"]))
     result = speaker_accuracy.measure(voices, folder / "other-chapter", folder / "strangers")
     assert result.open_set_eer < 0.11 and result.false_accept <= 0.1 and result.accuracy > 0.9
+
+
+def test_the_threshold_is_gumbels_and_rises_for_short_clips():
+    from scipy.stats import gumbel_r
+
+    from earwitness.speakers.rejection import Strangers
+
+    half_a_second, two, ten = (Strangers(0.3, 0.2).threshold(0.05, frames) for frames in (50, 200, 1000))
+    assert half_a_second > two == ten == pytest.approx(gumbel_r.isf(0.05, 0.3, 0.2))

@@ -32,6 +32,12 @@ function showList() {
   }
 }
 
+/** Without the file's name, or a remedy that names a setting which the page lacks. */
+function noteItem(note, name) {
+  const text = note.replace(`${name}: `, "").replace(/; [^;]*`.*/, "");
+  return Object.assign(document.createElement("li"), { textContent: `Note: ${text}.` });
+}
+
 async function showJob() {
   const job = jobs.find(({ id }) => id === open), done = job?.state === "done", unfinished = UNFINISHED.includes(job?.state);
   document.body.classList.toggle("open", Boolean(job));
@@ -50,7 +56,7 @@ async function showJob() {
   const version = `${job.id} ${job.state} ${job.revision}`;
   if (version === shown) return;
   for (const link of document.querySelectorAll("#downloads a")) link.href = `v1/jobs/${job.id}/result?format=${link.dataset.format}`;
-  $("#notes").replaceChildren(...job.notes.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+  $("#notes").replaceChildren(...job.notes.map((note) => noteItem(note, job.name)));
   if (visible.audio && !$("#audio").src.includes(job.id)) $("#audio").src = `v1/jobs/${job.id}/audio`;
   const paragraphs = await api(`jobs/${job.id}/paragraphs`);
   if (open !== job.id) return;

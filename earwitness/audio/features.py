@@ -24,8 +24,9 @@ class Recipe:
     pre_emphasis: float = 0.97
     hamming: bool = False
     filters: int = 26
-    coefficients: int | None = 13  # None for the log bands themselves, after the energy
+    coefficients: int = 13
     lifter: int = 22
+    cepstral: bool = True  # or else the log bands themselves follow the energy
 
     def frame_samples(self, rate: int) -> tuple[int, int]:
         """A frame's length and step, rounded half up."""
@@ -83,7 +84,7 @@ def _matrices(recipe: Recipe, rate: int, size: int) -> tuple[np.ndarray, np.ndar
     edges = np.floor((size + 1) * mel_edges(recipe.filters, rate / 2) / rate)
     bins = np.arange(size // 2 + 1)
     bank = np.vstack([triangles(edges, bins), np.ones(len(bins))]).T * FULL_SCALE**2 / size
-    if recipe.coefficients is None:
+    if not recipe.cepstral:
         return np.ascontiguousarray(bank, np.float32), np.roll(np.eye(recipe.filters + 1), 1, axis=1)
     lift = 1 + recipe.lifter / 2 * np.sin(np.pi * np.arange(recipe.coefficients) / max(recipe.lifter, 1))
     cosines = np.zeros((recipe.filters + 1, recipe.coefficients))

@@ -44,7 +44,7 @@ _WEIGHTS = (
     np.outer([1, 6, 12], [5] + [1] * 12).ravel().astype(np.float32)
 )  # level and cepstra, by order of delta
 _MEAN_SHARE = np.array([1] + [0.5] * 12, np.float32)  # a word's mean is part microphone, part word
-_BANDS = Recipe(hamming=True, coefficients=None)
+_BANDS = Recipe(hamming=True, cepstral=False)
 
 
 @dataclass(frozen=True)

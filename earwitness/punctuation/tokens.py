@@ -78,9 +78,9 @@ def tokens(lines: Iterable[str]) -> Iterator[Token]:
             if parts := _RUNS[run]:
                 if last:
                     yield last
-                first = Token(held + space + parts[0].before, *parts[0][1:])
-                *done, last = [first, *parts[1:]]
-                yield from done
+                found: list[Token] = [Token(held + space + parts[0].before, *parts[0][1:]), *parts[1:]]
+                last = found.pop()
+                yield from found
                 held = ""
             elif last and run[0] not in "¿¡«„“(":  # a mark that stands alone, as French sets them
                 last, held = last._replace(after=last.after + held + space + run), ""

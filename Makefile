@@ -42,5 +42,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/%.done: %.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -r $<
+	$(BIN)/python -m pip install -q --no-compile -r $<
 	@mkdir -p $(@D) && touch $@

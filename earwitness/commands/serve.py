@@ -9,7 +9,7 @@ from earwitness.errors import import_extra
 from earwitness.pipelines.transcribing import Transcriber
 from earwitness.punctuation.model import Punctuator
 from earwitness.service import dictation
-from earwitness.service.limits import Limits
+from earwitness.service.limits import ServiceLimits
 
 EXAMPLE = (
     "earwitness serve --diarize\nearwitness serve --model model.npz --lm model.arpa --punctuation marks.npz"
@@ -40,21 +40,21 @@ def main(argv: Sequence[str]) -> None:
     add(
         "--max-megabytes",
         type=cli.number(int, 1),
-        default=Limits.megabytes,
+        default=ServiceLimits.megabytes,
         metavar="N",
         help="of an upload (default %(default)s)",
     )
     add(
         "--max-hours",
         type=cli.number(float, 1e-4),
-        default=Limits.hours,
+        default=ServiceLimits.hours,
         metavar="H",
         help="of a recording (default %(default)s)",
     )
     add(
         "--max-queue",
         type=cli.number(int, 1),
-        default=Limits.queue,
+        default=ServiceLimits.queue,
         metavar="N",
         help="recordings that wait (default %(default)s)",
     )
@@ -78,6 +78,6 @@ def main(argv: Sequence[str]) -> None:
         (args.host, args.port),
         os.environ.get("EARWITNESS_TOKEN") or None,
         dictation.read_commands(args.commands),
-        Limits(args.max_megabytes, args.max_hours, args.max_queue),
+        ServiceLimits(args.max_megabytes, args.max_hours, args.max_queue),
         lambda address: cli.summary(f"serving {address} with jobs in {args.data}; Ctrl+C stops it"),
     )

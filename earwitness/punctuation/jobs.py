@@ -9,7 +9,7 @@ import numpy as np
 from earwitness.corpus.references import Texts, describe, read_sentences
 from earwitness.errors import InputError
 from earwitness.punctuation.examples import Examples, Style, read_examples
-from earwitness.punctuation.model import Punctuator, Scorer
+from earwitness.punctuation.model import Punctuator, WordScorer
 from earwitness.punctuation.scores import Detection, compare, overall_f1
 from earwitness.punctuation.tokens import STOP, Token, words_of
 from earwitness.transcripts.reading import PLAIN, TranscriptFile
@@ -56,7 +56,7 @@ def train_punctuator(
     if base:
         from earwitness.punctuation.encoder import fine_tune
 
-        scorer: Scorer = fine_tune(base, examples[:cut], seed, workers)
+        scorer: WordScorer = fine_tune(base, examples[:cut], seed, workers)
     else:
         from earwitness.punctuation.learning import train_tagger
 

@@ -27,7 +27,7 @@ _NEUTRAL_PAUSE, _LONGEST_PAUSE = 0.1, 1.3  # seconds
 _PAUSE_WEIGHTS = np.array([0, 1, 2, 2])  # for each mark
 
 
-class Scorer(Protocol):
+class WordScorer(Protocol):
     @property
     def reach(self) -> int:
         """The words on each side that can change a word's logits."""
@@ -40,7 +40,7 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True)
 class Punctuator:
-    scorer: Scorer
+    scorer: WordScorer
     style: Style
     eagerness: float = 0  # taken from the logit of no mark
 
@@ -54,7 +54,7 @@ class Punctuator:
             if "encoder" in settings:
                 from earwitness.punctuation.encoder import Encoder
 
-                scorer: Scorer = Encoder.restored(settings, arrays)
+                scorer: WordScorer = Encoder.restored(settings, arrays)
             else:
                 scorer = Tagger.restored(settings, arrays)
             if len((style := Style(**settings["style"])).glyphs) != MARKS:

@@ -19,7 +19,7 @@ from earwitness.pipelines.transcribing import Transcriber
 from earwitness.service import jobs_api, openai_api
 from earwitness.service.dictation import Commands
 from earwitness.service.guard import PAGE, Guard, is_loopback, refusal
-from earwitness.service.limits import Limits, TooLargeError
+from earwitness.service.limits import ServiceLimits, TooLargeError
 from earwitness.service.sharing import StoppedError, Turnstile
 from earwitness.service.store import ConflictError, MissingError, Store
 from earwitness.service.work import Service, disk_fault
@@ -72,7 +72,7 @@ def serve(
     address: tuple[str, int],
     token: str | None,
     commands: Commands,
-    limits: Limits,
+    limits: ServiceLimits,
     on_ready: Callable[[str], None],
 ) -> None:
     """Until it is interrupted. `on_ready` gets the page's address."""

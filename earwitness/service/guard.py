@@ -14,7 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earwitness.service.limits import Limits
+from earwitness.service.limits import ServiceLimits
 
 PAGE = Path(__file__).with_name("page")
 _UPLOADS = ("/v1/audio/transcriptions", "/v1/jobs")
@@ -49,7 +49,9 @@ def _same(given: str, wanted: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None, limits: Limits, jobs: Callable[[], int]) -> None:
+    def __init__(
+        self, app: ASGIApp, token: str | None, limits: ServiceLimits, jobs: Callable[[], int]
+    ) -> None:
         self._app, self._token, self._limits, self._jobs = app, token, limits, jobs
         self._uploads = 0
         # Cookies go to every port of a host, so this is not the token, and its name is this server's own.

@@ -18,7 +18,7 @@ from earwitness.service import downloads
 from earwitness.service.limits import TooLargeError
 from earwitness.service.paragraphs import Paragraph, plain
 from earwitness.service.sharing import StoppedError
-from earwitness.service.store import UNFINISHED, ConflictError, Job, MissingError, State
+from earwitness.service.store import UNFINISHED, ConflictError, MissingError, State, StoredJob
 from earwitness.service.work import Listening, Service, disk_fault
 
 _LONGEST_PARAGRAPH, _LONGEST_SPEAKER, _MOST = 100_000, 100, 2**31
@@ -66,7 +66,7 @@ def _shown(number: int, each: Paragraph) -> ParagraphView:
 def routes(service: Service) -> APIRouter:
     router, store = APIRouter(prefix="/v1", tags=["Jobs"]), service.store
 
-    def view(stored: Job) -> JobView:
+    def view(stored: StoredJob) -> JobView:
         job, progress = service.seen(stored)
         rest = job.seconds, job.model, job.error, job.notes.splitlines(), job.revision
         return JobView(job.id, job.name, job.created, job.state, progress, *rest)

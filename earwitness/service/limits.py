@@ -8,7 +8,7 @@ class TooLargeError(Exception):
 
 
 @dataclass(frozen=True)
-class Limits:
+class ServiceLimits:
     megabytes: int = 16_000  # of an upload. Three hours of video at 10 Mbit/s is 13,500.
     hours: float = 6  # of a recording
     queue: int = 200  # uploads, requests, dictations and jobs that are not over

@@ -41,7 +41,7 @@ COMMIT;
 
 
 @dataclass(frozen=True)
-class Job:
+class StoredJob:
     id: str
     name: str
     created: float  # seconds since 1970
@@ -127,20 +127,20 @@ class Store:
         _flush(path)
         return job
 
-    def add(self, id: str, name: str, state: State, seconds: float, *settings: Any) -> Job:
-        job = Job(id, name, time.time(), state, seconds, *settings)
+    def add(self, id: str, name: str, state: State, seconds: float, *settings: Any) -> StoredJob:
+        job = StoredJob(id, name, time.time(), state, seconds, *settings)
         with self._change() as db:
             db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(job))
         return job
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[StoredJob]:
         """Newest first."""
-        return [Job(*row) for row in self._rows("SELECT * FROM jobs ORDER BY created DESC")]
+        return [StoredJob(*row) for row in self._rows("SELECT * FROM jobs ORDER BY created DESC")]
 
-    def job(self, id: str) -> Job:
+    def job(self, id: str) -> StoredJob:
         if not (rows := self._rows("SELECT * FROM jobs WHERE id = ?", id)):
             raise MissingError("there is no such job; it may have been deleted")
-        return Job(*rows[0])
+        return StoredJob(*rows[0])
 
     def update(self, id: str, paragraphs: Sequence[Paragraph] = (), first: int = 0, **fields: object) -> None:
         """Set an unfinished job's fields, and its paragraphs from number `first`, all or nothing."""

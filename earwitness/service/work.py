@@ -18,10 +18,10 @@ from earwitness.audio.reading import audio_info, stream_audio
 from earwitness.errors import InputError, notes
 from earwitness.pipelines.transcribing import Transcriber
 from earwitness.service.dictation import Commands, Dictation, Phrases
-from earwitness.service.limits import Limits, TooLargeError
+from earwitness.service.limits import ServiceLimits, TooLargeError
 from earwitness.service.paragraphs import Paragraph, paragraphs_of
 from earwitness.service.sharing import Lane, StoppedError, Ticket, Turnstile
-from earwitness.service.store import UNFINISHED, ConflictError, Job, MissingError, Store, new_id
+from earwitness.service.store import UNFINISHED, ConflictError, MissingError, Store, StoredJob, new_id
 from earwitness.transcripts.timed import Transcript, Word
 from earwitness.workers import Workers
 
@@ -46,7 +46,12 @@ def named(path: Path, name: str) -> Iterator[list[str]]:
 
 class Service:
     def __init__(
-        self, pipeline: Transcriber, turnstile: Turnstile, store: Store, commands: Commands, limits: Limits
+        self,
+        pipeline: Transcriber,
+        turnstile: Turnstile,
+        store: Store,
+        commands: Commands,
+        limits: ServiceLimits,
     ) -> None:
         self.store, self.limits, self.commands = store, limits, commands
         self.model = Path(pipeline.recogniser.model).name
@@ -97,7 +102,7 @@ class Service:
         finally:
             self._hearing.discard(id(ticket))
 
-    def submit(self, upload: BinaryIO, name: str, language: str | None, prompt: str | None) -> Job:
+    def submit(self, upload: BinaryIO, name: str, language: str | None, prompt: str | None) -> StoredJob:
         self.recogniser(language, prompt)
         id = self.store.keep(upload)
         try:
@@ -109,7 +114,7 @@ class Service:
         self._start(job)
         return job
 
-    def seen(self, job: Job) -> tuple[Job, float]:
+    def seen(self, job: StoredJob) -> tuple[StoredJob, float]:
         """A job as it now stands, and the share of it that is done."""
         if error := self._unrecorded.get(job.id):
             return replace(job, state="failed", error=error), 0
@@ -133,12 +138,12 @@ class Service:
         self._tickets.pop(id, Ticket()).stopped = True
         self.store.delete(id)
 
-    def _start(self, job: Job) -> None:
+    def _start(self, job: StoredJob) -> None:
         ticket = self._tickets[job.id] = Ticket()
         work = self._finish_dictation if self.store.file(job.id, "pcm").exists() else self._transcribe
         (self._short if job.seconds <= _SHORT_SECONDS else self._long).submit(self._run, work, job, ticket)
 
-    def _run(self, work: Callable[[Job, Ticket], None], job: Job, ticket: Ticket) -> None:
+    def _run(self, work: Callable[[StoredJob, Ticket], None], job: StoredJob, ticket: Ticket) -> None:
         try:
             if not ticket.stopped:
                 self.store.update(job.id, state="running")
@@ -154,7 +159,7 @@ class Service:
             except MissingError:  # deleted while this was writing its audio
                 self.store.discard(job.id)
 
-    def _fail(self, job: Job, error: Exception) -> None:
+    def _fail(self, job: StoredJob, error: Exception) -> None:
         if isinstance(error, InputError | OSError):
             cause = disk_fault(error) if isinstance(error, OSError) else str(error)
         else:
@@ -165,7 +170,7 @@ class Service:
         except OSError:
             self._unrecorded[job.id] = cause
 
-    def _keep_playable(self, job: Job, blocks: Iterator[np.ndarray], ticket: Ticket) -> None:
+    def _keep_playable(self, job: StoredJob, blocks: Iterator[np.ndarray], ticket: Ticket) -> None:
         """Browsers cannot play every format, or seek exactly in most. They can in FLAC."""
         path = self.store.file(job.id, "flac")
         try:
@@ -181,7 +186,7 @@ class Service:
             path.unlink(missing_ok=True)
             raise OSError("it is full") from error
 
-    def _transcribe(self, job: Job, ticket: Ticket) -> None:
+    def _transcribe(self, job: StoredJob, ticket: Ticket) -> None:
         path = self.store.file(job.id, "upload")
         heard, made = self.hear(self.recogniser(job.language, job.prompt), path, job.name, ticket)
         self._keep_playable(job, stream_audio(path, RATE), ticket)
@@ -201,7 +206,7 @@ class Service:
                     if not ticket.stopped:
                         self._short.submit(self._run, self._finish_dictation, self.store.job(id), ticket)
 
-    def _finish_dictation(self, job: Job, ticket: Ticket) -> None:
+    def _finish_dictation(self, job: StoredJob, ticket: Ticket) -> None:
         """From the samples on disk, as after a crash. `seconds` says how far the text has come."""
         path = self.store.file(job.id, "pcm")
         samples = (
@@ -227,7 +232,7 @@ class Listening:
     def __init__(
         self,
         service: Service,
-        job: Job,
+        job: StoredJob,
         ticket: Ticket,
         samples: BinaryIO | None,
         before: Sequence[Paragraph] = (),

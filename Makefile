@@ -22,6 +22,7 @@ test: .venv/kenlm.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q earwitness  # many tests start Python, which may not be caching bytecode
 	$(BIN)/pytest -q -n 2 --dist loadfile -rs
 
 # make bench BENCH="gmm --size usual"
@@ -42,5 +43,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/%.done: %.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -r $<
+	$(BIN)/python -m pip install -q -r $<
 	@mkdir -p $(@D) && touch $@

@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import linear
 from torch.nn.utils import parametrize
 
-from earwitness.descent import has_bfloat16
+from earwitness.descent import has_bfloat16, threads
 from earwitness.errors import InputError
 from earwitness.pretrained import loading
 
@@ -77,10 +77,5 @@ class _PackedLinear(torch.nn.Module):
 @contextmanager
 def one_core() -> Iterator[None]:
     """Clips fill the cores better than torch's threads do, and sums keep one order on any number."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    with threads(1), torch.inference_mode():
+        yield
